@@ -1,0 +1,7 @@
+#include "analyzers/families.hpp"
+
+namespace cuwhy {
+
+std::vector<Rule> copy_rules() { return {}; }
+
+}  // namespace cuwhy

@@ -1,0 +1,62 @@
+// What a rule is, and what it may look at.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/cause.hpp"
+#include "model/facts.hpp"
+#include "model/state.hpp"
+
+namespace cuwhy {
+
+// One call, put to the rules. The State is as it was before the call.
+//
+// A rule is asked before a simulated call and after a real one that failed, and must answer the same both times. So it
+// reads neither results ("*devPtr") nor call.error, unless it only explains: see Finding::likely.
+struct Inquiry {
+  const Call& call;
+  const State& state;
+  Facts& facts;
+
+  const Device* device() const { return facts.device(call.device); }
+  // Empty where the limit is unknown, and a rule then stays silent.
+  std::optional<std::int64_t> limit(cudaDeviceAttr attribute) const;
+  // 11080 for 11.8.
+  int runtime_version() const { return call.runtime_version; }
+  Site site_of(const Origin& origin) const { return user_site(origin.stack.frames(), facts); }
+};
+
+// A rule's answer. Summaries, evidence and fixes are sentences that start in lower case and end with a full stop.
+struct Finding {
+  cudaError error = cudaSuccess;
+  Cause cause;
+
+  // The facts force this very error.
+  static Finding proven(cudaError error, std::string summary);
+  // The facts point to it. It never fails a simulated call, so it may build on call.error.
+  static Finding likely(cudaError error, std::string summary);
+
+  Finding& because(std::string text);
+  // Writers add the place: "array#1 came from cudaMallocArray (frame.cu:38)."
+  Finding& because(std::string text, const Site& site);
+  // The slip that may lie behind the numbers, worded as a guess.
+  Finding& guess(std::string text);
+  Finding& fix(std::string text);
+  Finding& drawn(Figure figure);
+};
+
+struct Rule {
+  std::string_view id;
+  std::vector<cudaError> errors;  // all that it can find, over the runtime versions
+  bool (*applies)(const Function& function);
+  std::optional<Finding> (*check)(const Inquiry& inquiry);
+};
+
+// For Rule::applies: calls<Api::cudaFree, Api::cudaFreeAsync>.
+template <Api... kApis>
+bool calls(const Function& function) {
+  return ((function.api == kApis) || ...);
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,73 @@
+#include "analyzers/rulebook.hpp"
+
+#include <algorithm>
+
+#include "analyzers/families.hpp"
+
+namespace cuwhy {
+namespace {
+
+constexpr int kOldestSupportedRuntime = 9020;
+
+std::optional<Finding> ask(const Rule& rule, const Inquiry& inquiry) {
+  std::optional<Finding> finding = rule.check(inquiry);
+  if (!finding) return finding;
+  finding->cause.rule = rule.id;
+  if (inquiry.runtime_version() < kOldestSupportedRuntime) finding->cause.certainty = Certainty::Likely;
+  return finding;
+}
+
+}  // namespace
+
+// The tables are never destroyed: programs call CUDA from their own destructors.
+const std::vector<Rule>& all_rules() {
+  static const auto* const rules = [] {
+    auto* all = new std::vector<Rule>;
+    for (const auto family : {environment_rules, fault_rules, target_rules, launch_rules, array_rules, texture_rules,
+                              copy_rules, memory_rules, stream_rules, capture_rules}) {
+      for (Rule& rule : family()) all->push_back(std::move(rule));
+    }
+    return all;
+  }();
+  return *rules;
+}
+
+const std::vector<const Rule*>& rules_for(const Function& function) {
+  static const auto* const by_function = [] {
+    auto* table = new std::vector<std::vector<const Rule*>>;
+    for (const Function& each : all_functions()) {
+      auto& applying = table->emplace_back();
+      for (const Rule& rule : all_rules()) {
+        if (!each.internal() && rule.applies(each)) applying.push_back(&rule);
+      }
+    }
+    return table;
+  }();
+  return (*by_function)[&function - all_functions().data()];
+}
+
+std::optional<Finding> predict(const Inquiry& inquiry) {
+  for (const Rule* rule : rules_for(*inquiry.call.function)) {
+    std::optional<Finding> finding = ask(*rule, inquiry);
+    if (finding && finding->cause.certainty == Certainty::Proven) return finding;
+  }
+  return std::nullopt;
+}
+
+Explanation explain(const Inquiry& inquiry) {
+  Explanation explanation;
+  for (const Rule* rule : rules_for(*inquiry.call.function)) {
+    std::optional<Finding> finding = ask(*rule, inquiry);
+    if (!finding) continue;
+    if (finding->error == inquiry.call.error) {
+      explanation.causes.push_back(std::move(finding->cause));
+    } else if (finding->cause.certainty == Certainty::Proven) {
+      explanation.others.push_back(std::move(*finding));
+    }
+  }
+  std::stable_partition(explanation.causes.begin(), explanation.causes.end(),
+                        [](const Cause& cause) { return cause.certainty == Certainty::Proven; });
+  return explanation;
+}
+
+}  // namespace cuwhy

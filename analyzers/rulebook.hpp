@@ -1,0 +1,22 @@
+// All the rules, and the two questions that are put to them.
+#pragma once
+
+#include "analyzers/rule.hpp"
+
+namespace cuwhy {
+
+// In the order in which the runtime checks: of two mistakes in one call, the first decides the error.
+const std::vector<Rule>& all_rules();
+const std::vector<const Rule*>& rules_for(const Function& function);
+
+// The first proven finding: the error that this call must give.
+std::optional<Finding> predict(const Inquiry& inquiry);
+
+struct Explanation {
+  std::vector<Cause> causes;    // those that give call.error, best first
+  std::vector<Finding> others;  // proven mistakes in the same call that give another error
+};
+
+Explanation explain(const Inquiry& inquiry);
+
+}  // namespace cuwhy

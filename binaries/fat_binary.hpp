@@ -1,0 +1,26 @@
+// Reads the GPU code that nvcc embeds in a program. Each function throws InputError for malformed bytes.
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "model/gpu_code.hpp"
+
+namespace cuwhy {
+
+using Bytes = std::span<const unsigned char>;
+
+// In this process: the fat binaries behind the wrapper that was passed to __cudaRegisterFatBinary.
+std::vector<Bytes> fat_binaries_at(std::uint64_t wrapper);
+
+GpuCode read_gpu_code(std::span<const Bytes> fat_binaries);
+
+// By mangled name, from the machine code that a GPU of that compute capability would run. Empty where there is none.
+std::map<std::string, KernelResources> read_kernels(std::span<const Bytes> fat_binaries, int capability);
+
+// By mangled name, the bytes that __device__ and __constant__ variables start with; a variable of zeros may be missing.
+// Empty where no machine code at all is there to read them from.
+std::optional<std::map<std::string, std::vector<unsigned char>>> read_initial_values(
+    std::span<const Bytes> fat_binaries, int capability);
+
+}  // namespace cuwhy

@@ -1,0 +1,56 @@
+#include "model/call.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace cuwhy {
+namespace {
+
+std::int32_t int_at(const Call& call, std::size_t offset) {
+  std::int32_t value = 0;
+  std::memcpy(&value, &call.bytes[offset], sizeof value);
+  return value;
+}
+
+}  // namespace
+
+bool Call::has(std::string_view path) const {
+  const Field* field = function->field(path);
+  return field && has(*field);
+}
+
+bool Call::has(const Field& field) const {
+  if (field.capture >= 0 && (captured >> field.capture & 1) == 0) return false;
+  return field.guard_offset == 0 || int_at(*this, field.guard_offset) == field.guard_value;
+}
+
+std::uint64_t Call::value(std::string_view path) const {
+  const Field* field = function->field(path);
+  return field ? value(*field) : 0;
+}
+
+std::uint64_t Call::value(const Field& field) const {
+  if (!has(field)) return 0;
+  if (field.size >= sizeof(std::uint64_t)) return word_at(field.offset);
+  const std::int32_t narrow = int_at(*this, field.offset);
+  const bool is_signed = field.kind == FieldKind::Signed || field.kind == FieldKind::Enum;
+  return is_signed ? static_cast<std::uint64_t>(std::int64_t{narrow}) : static_cast<std::uint32_t>(narrow);
+}
+
+float Call::float_value(std::string_view path) const {
+  return std::bit_cast<float>(static_cast<std::uint32_t>(value(path)));
+}
+
+std::optional<std::uint64_t> Call::first(FieldKind kind) const {
+  for (const Field& field : function->fields) {
+    if (field.kind == kind && field.path.front() != '*' && has(field)) return value(field);
+  }
+  return std::nullopt;
+}
+
+void Call::set(const Field& field, std::uint64_t value) {
+  std::memcpy(&bytes[field.offset], &value, std::min<std::size_t>(field.size, sizeof value));
+  if (field.capture >= 0) captured |= 1U << field.capture;
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,81 @@
+// What probes can learn of the traced process. A trace keeps each answer, so that it replays on any machine.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/device.hpp"
+#include "model/gpu_code.hpp"
+#include "model/stack.hpp"
+
+namespace cuwhy {
+
+struct Driver {
+  std::string path;           // of libcuda; empty when none is loaded or found
+  int version = 0;            // the newest CUDA that it runs: 13000 for 13.0; 0 when unknown
+  std::string kernel_module;  // "580.178.04"; empty when none is loaded
+  bool stub = false;          // the toolkit's link-time stand-in, which runs nothing
+};
+
+struct Environment {
+  Driver driver;
+  std::string library_path;                    // LD_LIBRARY_PATH, kept only when there is no working driver
+  std::optional<std::string> visible_devices;  // CUDA_VISIBLE_DEVICES when the runtime read it
+  std::optional<int> device_count;             // the devices that the program can see
+  std::optional<int> installed_devices;        // also the hidden ones
+  bool simulated = false;
+};
+
+enum class Region : std::uint8_t {
+  Unmapped,
+  Stack,
+  Heap,      // also anonymous mappings
+  Static,    // a loaded object's writable data
+  Constant,  // a loaded object's read-only data, such as a string literal
+  Code,
+  Reserved,  // mapped with no access, as the driver keeps the GPU's address space
+  // What the driver knows, also of memory that did not come from the runtime:
+  Device,
+  Managed,
+  Pinned,
+};
+
+struct PointerFact {
+  Region region = Region::Unmapped;
+  Address start = 0;  // of the mapping or the driver's allocation
+  std::uint64_t size = 0;
+  std::string symbol;  // the variable or function there, when there is one
+};
+
+struct Module;
+struct Kernel;
+
+// Each answer may be missing. Pointers that come back stay valid until the next call of the process is handled.
+class Facts {
+ public:
+  virtual ~Facts() = default;
+
+  virtual const Environment* environment() = 0;
+  virtual const Device* device(int ordinal) = 0;
+  virtual const GpuCode* code(const Module& module) = 0;
+  // Null where the module has no machine code for that device.
+  virtual const KernelResources* resources(const Module& module, const Kernel& kernel, int device) = 0;
+  // The frames at a return address, inlined ones first.
+  virtual const std::vector<Site>* frames(Address address) = 0;
+
+  // These change as the program runs, and each costs system calls.
+  virtual std::optional<PointerFact> pointer(Address address) = 0;
+  virtual std::optional<std::uint64_t> free_memory(int device) = 0;
+  // The identifier that `address` points to. Other text is the program's data, and stays out of reports.
+  virtual std::optional<std::string> identifier_at(Address address) = 0;
+  // What the driver has logged since this was last asked.
+  virtual std::optional<std::vector<std::string>> driver_log() = 0;
+};
+
+// The frames of a stack, innermost first.
+std::vector<Site> sites_of(std::span<const Address> stack, Facts& facts);
+// The innermost frame that is the program's own.
+Site user_site(std::span<const Address> stack, Facts& facts);
+
+}  // namespace cuwhy

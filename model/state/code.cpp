@@ -1,0 +1,79 @@
+#include "model/state/code.hpp"
+
+#include "model/text.hpp"
+
+namespace cuwhy {
+
+std::string Registered::name() const { return plain_name(symbol); }
+
+bool CodeState::follows(Api api) {
+  using enum Api;
+  return is_one_of(api, {cudaRegisterFatBinary, cudaUnregisterFatBinary, cudaRegisterFunction, cudaRegisterVar,
+                         cudaRegisterManagedVar, cudaRegisterTexture, cudaRegisterSurface, cudaGetKernel});
+}
+
+void CodeState::apply(const Call& call, const Origin& origin) {
+  const auto add = [&](auto& table, std::string_view address_field) -> auto& {
+    const Address address = call.value(address_field);
+    auto& member = table[address];
+    static_cast<Registered&>(member) = {address, call.value("module"), call.text};
+    members_[member.module].push_back(address);
+    return member;
+  };
+  switch (call.api()) {
+    case Api::cudaRegisterFatBinary:
+      modules_[call.returned] = {++modules_made_, call.returned, call.value("fatCubin"), call.runtime, origin};
+      break;
+    case Api::cudaUnregisterFatBinary:
+      unregister(call.value("module"));
+      break;
+    case Api::cudaRegisterFunction:
+      add(kernels_, "hostFun");
+      break;
+    case Api::cudaRegisterVar:
+    case Api::cudaRegisterManagedVar: {
+      Variable& variable = add(variables_, "hostVar");
+      variable.size = call.value("size");
+      variable.constant = call.value("constant") != 0;
+      variable.managed = call.api() == Api::cudaRegisterManagedVar;
+      break;
+    }
+    case Api::cudaRegisterTexture:
+    case Api::cudaRegisterSurface: {
+      Reference& reference = add(references_, "hostVar");
+      reference.surface = call.api() == Api::cudaRegisterSurface;
+      reference.type = call.int_value("dim");
+      reference.normalized_read = call.value("norm") != 0;
+      break;
+    }
+    case Api::cudaGetKernel:
+      if (const Address handle = call.function->internal() ? call.value("*kernel") : call.value("*kernelPtr")) {
+        kernel_handles_[handle] = call.first(FieldKind::Function).value_or(0);
+      }
+      break;
+    default:
+      break;
+  }
+}
+
+const Kernel* CodeState::kernel(Address function) const {
+  const Address* host_function = find(kernel_handles_, function);
+  return find(kernels_, host_function ? *host_function : function);
+}
+
+void CodeState::unregister(Address module) {
+  // Two modules can register one template kernel, and the later one owns the entry.
+  const auto erase = [&](auto& table, Address address) {
+    const auto found = table.find(address);
+    if (found != table.end() && found->second.module == module) table.erase(found);
+  };
+  for (const Address address : members_[module]) {
+    erase(kernels_, address);
+    erase(variables_, address);
+    erase(references_, address);
+  }
+  members_.erase(module);
+  modules_.erase(module);
+}
+
+}  // namespace cuwhy

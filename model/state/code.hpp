@@ -1,0 +1,81 @@
+// What nvcc's generated code registers: modules, and the kernels, variables and references in them.
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "model/call.hpp"
+#include "model/shapes.hpp"
+
+namespace cuwhy {
+
+struct Module {
+  std::uint64_t number = 0;  // never used again, unlike the handle
+  Address handle = 0;
+  Address fat_binary = 0;  // the wrapper that was passed to __cudaRegisterFatBinary
+  std::uint8_t runtime = 0;
+  Origin made;
+};
+
+// Something of a module that the host knows by an address.
+struct Registered {
+  Address address = 0;
+  Address module = 0;  // its handle
+  std::string symbol;  // as the GPU code names it: mangled
+
+  // As the source names it: "advect", "filters::blur<3>".
+  std::string name() const;
+};
+
+struct Kernel : Registered {};
+
+struct Variable : Registered {
+  std::uint64_t size = 0;
+  bool constant = false;
+  bool managed = false;  // `address` is then that of the pointer that the runtime fills in
+};
+
+// A texture<> or surface<> at file scope.
+struct Reference : Registered {
+  bool surface = false;
+  int type = 0;  // cudaTextureType2D and its like
+  bool normalized_read = false;
+};
+
+class CodeState {
+ public:
+  static bool follows(Api api);
+  void apply(const Call& call, const Origin& origin);
+
+  // By the host function's address, or by a cudaKernel_t.
+  const Kernel* kernel(Address function) const;
+  const Variable* variable(Address symbol) const { return find(variables_, symbol); }
+  const Reference* reference(Address address) const { return find(references_, address); }
+  const Module* module_of(const Registered& member) const { return find(modules_, member.module); }
+
+  template <class Item>
+  using Table = std::unordered_map<Address, Item>;
+  const Table<Module>& modules() const { return modules_; }
+  const Table<Kernel>& kernels() const { return kernels_; }
+  const Table<Variable>& variables() const { return variables_; }
+  const Table<Reference>& references() const { return references_; }
+
+ private:
+  template <class Item>
+  static const Item* find(const Table<Item>& table, Address key) {
+    const auto found = table.find(key);
+    return found == table.end() ? nullptr : &found->second;
+  }
+
+  void unregister(Address module);
+
+  Table<Module> modules_;
+  Table<Kernel> kernels_;
+  Table<Variable> variables_;
+  Table<Reference> references_;
+  Table<Address> kernel_handles_;
+  Table<std::vector<Address>> members_;  // by module, so that unloading one does not search them all
+  std::uint64_t modules_made_ = 0;
+};
+
+}  // namespace cuwhy

@@ -1,0 +1,91 @@
+// The part that every object of the runtime shares: who made it, and who released it.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+
+#include "model/stack.hpp"
+
+namespace cuwhy {
+
+struct Lifetime {
+  Address address = 0;       // or handle
+  std::uint64_t number = 0;  // the 3 of "array#3"
+  int device = 0;
+  Origin made;
+  std::optional<Origin> released;
+  // A thread can be given an address before the thread that freed it has told us so. That late news is not about us.
+  int releases_to_ignore = 0;
+
+  bool live() const { return !released; }
+};
+
+// Objects by address. Released ones are remembered for a while, to explain a use after release.
+template <class Object>
+class Registry {
+ public:
+  static constexpr std::size_t kRememberedReleases = 4096;
+
+  Object& add(Address address, int device, const Origin& made) {
+    Object& object = live_[address];
+    const int releases_to_ignore =
+        object.number && object.made.thread != made.thread ? object.releases_to_ignore + 1 : 0;
+    object = Object{};
+    static_cast<Lifetime&>(object) = {address, ++made_, device, made, std::nullopt, releases_to_ignore};
+    return object;
+  }
+
+  void release(Address address, const Origin& origin) {
+    const auto found = live_.find(address);
+    if (found != live_.end() && found->second.releases_to_ignore-- == 0) retire(found, origin);
+  }
+
+  template <class Predicate>
+  void release_if(Predicate matches, const Origin& origin) {
+    for (auto object = live_.begin(); object != live_.end();) {
+      object = matches(object->second) ? retire(object, origin) : std::next(object);
+    }
+  }
+
+  void release_device(int device, const Origin& origin) {
+    release_if([&](const Object& object) { return object.device == device; }, origin);
+  }
+
+  Object* find_live(Address address) {
+    const auto found = live_.find(address);
+    return found == live_.end() ? nullptr : &found->second;
+  }
+
+  // The live object, or else the one most lately released there.
+  const Object* find(Address address) const {
+    if (const auto found = live_.find(address); found != live_.end()) return &found->second;
+    return last_released([&](const Object& object) { return object.address == address; });
+  }
+
+  template <class Predicate>
+  const Object* last_released(Predicate matches) const {
+    for (auto object = released_.rbegin(); object != released_.rend(); ++object) {
+      if (matches(*object)) return &*object;
+    }
+    return nullptr;
+  }
+
+  const std::map<Address, Object>& live() const { return live_; }
+
+ private:
+  using Position = typename std::map<Address, Object>::iterator;
+
+  Position retire(Position position, const Origin& origin) {
+    if (released_.size() == kRememberedReleases) released_.pop_front();
+    released_.push_back(std::move(position->second));
+    released_.back().released = origin;
+    return live_.erase(position);
+  }
+
+  std::map<Address, Object> live_;
+  std::deque<Object> released_;
+  std::uint64_t made_ = 0;
+};
+
+}  // namespace cuwhy

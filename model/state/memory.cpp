@@ -1,0 +1,90 @@
+#include "model/state/memory.hpp"
+
+namespace cuwhy {
+
+bool MemoryState::follows(Api api) {
+  using enum Api;
+  return is_one_of(api, {cudaMalloc, cudaMallocAsync, cudaMallocFromPoolAsync, cudaMallocManaged, cudaMallocHost,
+                         cudaHostAlloc, cudaHostRegister, cudaMallocPitch, cudaMalloc3D, cudaIpcOpenMemHandle, cudaFree,
+                         cudaFreeAsync, cudaFreeHost, cudaHostUnregister, cudaIpcCloseMemHandle});
+}
+
+void MemoryState::apply(const Call& call, const Origin& origin) {
+  switch (call.api()) {
+    case Api::cudaMalloc:
+    case Api::cudaMallocAsync:
+      add(call, origin, call.value("*devPtr"), call.value("size"), MemoryKind::Device);
+      break;
+    case Api::cudaMallocFromPoolAsync:
+      add(call, origin, call.value("*ptr"), call.value("size"), MemoryKind::Device);
+      break;
+    case Api::cudaMallocManaged:
+      add(call, origin, call.value("*devPtr"), call.value("size"), MemoryKind::Managed);
+      break;
+    case Api::cudaMallocHost:
+      add(call, origin, call.value("*ptr"), call.value("size"), MemoryKind::Pinned);
+      break;
+    case Api::cudaHostAlloc:
+      add(call, origin, call.value("*pHost"), call.value("size"), MemoryKind::Pinned);
+      break;
+    case Api::cudaHostRegister:
+      add(call, origin, call.value("ptr"), call.value("size"), MemoryKind::Registered);
+      break;
+    case Api::cudaIpcOpenMemHandle:
+      add(call, origin, call.value("*devPtr"), 0, MemoryKind::Imported);
+      break;
+    case Api::cudaMallocPitch:
+      add_pitched(call, origin, call.value("*devPtr"), call.value("*pitch"),
+                  {call.value("width"), call.value("height"), 1});
+      break;
+    case Api::cudaMalloc3D:
+      add_pitched(call, origin, call.value("*pitchedDevPtr.ptr"), call.value("*pitchedDevPtr.pitch"),
+                  call.load<Extent>("extent.width"));
+      break;
+    case Api::cudaFree:
+    case Api::cudaFreeAsync:
+    case Api::cudaFreeHost:
+    case Api::cudaHostUnregister:
+    case Api::cudaIpcCloseMemHandle:
+      allocations_.release(call.word_at(0), origin);
+      break;
+    case Api::cudaDeviceReset:
+    case Api::cudaThreadExit:
+      allocations_.release_device(call.device, origin);
+      break;
+    default:
+      break;
+  }
+}
+
+const Allocation* MemoryState::live_at(Address pointer) const {
+  const auto after = allocations_.live().upper_bound(pointer);
+  if (after == allocations_.live().begin()) return nullptr;
+  const Allocation& candidate = std::prev(after)->second;
+  return candidate.contains(pointer) ? &candidate : nullptr;
+}
+
+const Allocation* MemoryState::find(Address pointer) const {
+  if (const Allocation* live = live_at(pointer)) return live;
+  return allocations_.last_released([&](const Allocation& allocation) { return allocation.contains(pointer); });
+}
+
+Allocation* MemoryState::add(const Call& call, const Origin& origin, Address address, std::uint64_t size,
+                             MemoryKind kind) {
+  if (!address) return nullptr;
+  Allocation& allocation = allocations_.add(address, call.device, origin);
+  allocation.kind = kind;
+  allocation.size = size;
+  allocation.flags = static_cast<unsigned>(call.value("flags"));
+  return &allocation;
+}
+
+void MemoryState::add_pitched(const Call& call, const Origin& origin, Address address, std::uint64_t pitch,
+                              const Extent& extent) {
+  if (Allocation* allocation = add(call, origin, address, pitch * extent.height * extent.depth, MemoryKind::Device)) {
+    allocation->pitch = pitch;
+    allocation->extent = extent;
+  }
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,39 @@
+// Linear memory: what is allocated or registered, and what was.
+#pragma once
+
+#include "model/call.hpp"
+#include "model/shapes.hpp"
+#include "model/state/lifetime.hpp"
+
+namespace cuwhy {
+
+enum class MemoryKind : std::uint8_t { Device, Managed, Pinned, Registered, Imported };
+
+struct Allocation : Lifetime {
+  MemoryKind kind = MemoryKind::Device;
+  std::uint64_t size = 0;   // 0 for Imported, whose size only the exporting process knows
+  std::uint64_t pitch = 0;  // from cudaMallocPitch and cudaMalloc3D; else 0
+  Extent extent;            // likewise; the width is in bytes
+  unsigned flags = 0;
+
+  bool contains(Address pointer) const { return pointer == address || pointer - address < size; }
+};
+
+class MemoryState {
+ public:
+  static bool follows(Api api);
+  void apply(const Call& call, const Origin& origin);
+
+  const Allocation* live_at(Address pointer) const;
+  // The live allocation that holds `pointer`, or else the one most lately released that did.
+  const Allocation* find(Address pointer) const;
+  const Registry<Allocation>& allocations() const { return allocations_; }
+
+ private:
+  Allocation* add(const Call& call, const Origin& origin, Address address, std::uint64_t size, MemoryKind kind);
+  void add_pitched(const Call& call, const Origin& origin, Address address, std::uint64_t pitch, const Extent& extent);
+
+  Registry<Allocation> allocations_;
+};
+
+}  // namespace cuwhy

@@ -1,0 +1,97 @@
+// What cuwhy found in a process, or in several merged. docs/report-format.md describes its JSON form.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/cause.hpp"
+#include "model/facts.hpp"
+
+namespace cuwhy {
+
+enum class Verdict : std::uint8_t { Clean, Failed, Inconclusive };
+
+struct ErrorCode {
+  std::string name;
+  int code = 0;  // as the program's runtime numbers it
+};
+
+// A later call that only handed the same error back.
+struct Sighting {
+  Site site;
+  std::string api;
+  std::string note;  // why this call is not to blame
+  std::uint64_t count = 1;
+};
+
+struct RecentCall {
+  std::string api;
+  std::string arguments;  // a JSON object
+  std::string text;       // "cudaMalloc(devPtr=0x7f3a00000000, size=4096)"
+  ErrorCode error;
+  Site site;
+};
+
+struct Process {
+  int pid = 0;
+  std::string host;
+  std::string executable;
+  std::optional<int> rank;  // from MPI's or Slurm's variables
+};
+
+struct Failure {
+  std::string api;
+  ErrorCode error;
+  std::string arguments;  // a JSON object
+  std::string text;       // the call as a person reads it
+  std::uint64_t count = 1;
+  bool suppressed = false;
+  bool injected = false;
+  bool crashed = false;  // the call never returned; error.name is the signal's
+  // The program had read back memory that a kernel would have written, had the simulator run it.
+  bool after_unrun_kernel = false;
+  std::uint32_t thread = 0;
+  Site site;
+  std::vector<Sighting> seen_at;
+  std::vector<Site> stack;
+  std::vector<RecentCall> recent_calls;  // oldest first
+  std::vector<Cause> causes;             // best first
+  std::string note;                      // with no cause: what was checked
+  std::vector<std::string> driver_log;
+  std::vector<Process> processes;  // in a merged report, those that had it
+};
+
+struct RuntimeInfo {
+  int version = 0;
+  std::string linkage;  // "static" or "shared"
+  std::string module;
+};
+
+// Something that was not traced or not simulated. Any gap keeps the verdict from being clean.
+struct Gap {
+  std::string kind;  // such as "no-calls", "untraced-runtime", "not-simulated"
+  std::string text;
+  std::optional<Site> site = std::nullopt;
+  std::uint64_t count = 1;
+};
+
+struct Report {
+  bool simulated = false;
+  bool complete = false;  // false while the process runs, and if it died: `calls` and counts may then be low
+  Process process;
+  std::vector<Process> processes;  // in a merged report, all of them
+  std::vector<RuntimeInfo> runtimes;
+  Driver driver;
+  std::vector<Device> devices;
+  std::uint64_t calls = 0;
+  std::vector<Failure> failures;
+  std::vector<Gap> gaps;
+  std::vector<std::string> notes;  // limits of the run that leave the verdict as it is
+
+  Verdict verdict() const;
+};
+
+std::string_view name_of(Verdict verdict);
+
+}  // namespace cuwhy

@@ -1,0 +1,23 @@
+// The report for a person at a terminal. Each text is whole lines.
+#pragma once
+
+#include "reports/report.hpp"
+
+namespace cuwhy {
+
+struct TerminalStyle {
+  bool colour = false;
+
+  // Colour on a TTY, unless NO_COLOR is set.
+  static TerminalStyle for_descriptor(int descriptor);
+};
+
+std::string failure_text(const Failure& failure, const TerminalStyle& style);
+std::string sighting_text(const Failure& failure, const Sighting& sighting, const TerminalStyle& style);
+std::string gap_text(const Gap& gap, const TerminalStyle& style);
+// "cuwhy: " and a message, whose control characters are shown rather than obeyed.
+std::string message_text(std::string_view message);
+// Every failure, gap and note, and the verdict.
+std::string report_text(const Report& report, const TerminalStyle& style);
+
+}  // namespace cuwhy
