@@ -1,10 +1,90 @@
 #include "model/state/arrays.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "model/text.hpp"
 
 namespace cuwhy {
+namespace {
+
+bool depth_counts_layers(unsigned flags) { return (flags & (cudaArrayLayered | cudaArrayCubemap)) != 0; }
+
+bool binds_texture(Api api) {
+  using enum Api;
+  return is_one_of(api, {cudaBindTexture, cudaBindTexture2D, cudaBindTextureToArray, cudaBindTextureToMipmappedArray});
+}
+
+std::uint64_t elements_along(std::uint64_t texels, const Element& element) {
+  return texels ? (texels - 1) / element.side + 1 : 1;
+}
+
+Array level_of(const Array& parent, std::uint64_t level) {
+  const auto halved = [&](std::uint64_t side) {
+    return side ? std::max<std::uint64_t>(side >> std::min<std::uint64_t>(level, 63), 1) : 0;
+  };
+  Array array;
+  array.format = parent.format;
+  array.extent = {halved(parent.extent.width), halved(parent.extent.height),
+                  depth_counts_layers(parent.flags) ? parent.extent.depth : halved(parent.extent.depth)};
+  array.flags = parent.flags;
+  array.mipmapped = parent.address;
+  return array;
+}
+
+void describe(Array& added, Array description) {
+  static_cast<Lifetime&>(description) = added;
+  added = description;
+}
+
+}  // namespace
+
+Element element_of(const ChannelFormat& format) {
+  const cudaChannelFormatKind kind = format.kind;
+  if (kind < cudaChannelFormatKindUnsignedBlockCompressed1 ||
+      kind > cudaChannelFormatKindUnsignedBlockCompressed7SRGB) {
+    return {kind == cudaChannelFormatKindNV12 ? 1 : std::max<std::uint64_t>(format.texel_bytes(), 1), 1};
+  }
+  const bool half_block = kind <= cudaChannelFormatKindUnsignedBlockCompressed1SRGB ||
+                          kind == cudaChannelFormatKindUnsignedBlockCompressed4 ||
+                          kind == cudaChannelFormatKindSignedBlockCompressed4;
+  return {half_block ? 8U : 16U, 4};
+}
+
+std::uint64_t row_bytes(const Array& array) {
+  const Element element = element_of(array.format);
+  return saturating_product(elements_along(array.extent.width, element), element.bytes);
+}
+
+std::uint64_t row_count(const Array& array) { return elements_along(array.extent.height, element_of(array.format)); }
+
+std::uint64_t total_bytes(const Array& array) {
+  std::uint64_t total = 0;
+  for (unsigned index = 0; index < std::max(array.levels, 1U); ++index) {
+    const Array level = level_of(array, index);
+    const std::uint64_t slice = saturating_product(row_bytes(level), row_count(level));
+    total = saturating_sum(total, saturating_product(slice, std::max<std::uint64_t>(level.extent.depth, 1)));
+  }
+  return total;
+}
+
+unsigned full_level_count(const Extent& extent, unsigned flags) {
+  const std::uint64_t depth = depth_counts_layers(flags) ? 1 : extent.depth;
+  return static_cast<unsigned>(std::bit_width(std::max({extent.width, extent.height, depth, std::uint64_t{1}})));
+}
+
+Array requested_array(const Call& call) {
+  Array array;
+  array.format = call.load<ChannelFormat>("desc.x");
+  array.extent = call.api() == Api::cudaMallocArray ? Extent{call.value("width"), call.value("height"), 0}
+                                                    : call.load<Extent>("extent.width");
+  array.flags = static_cast<unsigned>(call.value("flags"));
+  if (call.api() == Api::cudaMallocMipmappedArray) {
+    const auto asked = static_cast<unsigned>(call.value("numLevels"));
+    array.levels = std::clamp(asked, 1U, full_level_count(array.extent, array.flags));
+  }
+  return array;
+}
 
 std::string shape_text(const Array& array) {
   std::string text = std::to_string(array.extent.width);
@@ -16,22 +96,24 @@ std::string shape_text(const Array& array) {
 
 bool ArrayState::follows(Api api) {
   using enum Api;
-  return is_one_of(api, {cudaMallocArray, cudaMalloc3DArray, cudaMallocMipmappedArray, cudaGetMipmappedArrayLevel,
-                         cudaFreeArray, cudaFreeMipmappedArray, cudaCreateTextureObject, cudaDestroyTextureObject,
-                         cudaCreateSurfaceObject, cudaDestroySurfaceObject});
+  return binds_texture(api) ||
+         is_one_of(api, {cudaUnbindTexture, cudaMallocArray, cudaMalloc3DArray, cudaMallocMipmappedArray,
+                         cudaGetMipmappedArrayLevel, cudaFreeArray, cudaFreeMipmappedArray, cudaCreateTextureObject,
+                         cudaDestroyTextureObject, cudaCreateSurfaceObject, cudaDestroySurfaceObject});
 }
 
 void ArrayState::apply(const Call& call, const Origin& origin) {
+  if (binds_texture(call.api())) bind(call, origin);
+  if (call.failed()) return;
   const Address first_argument = call.word_at(0);
   switch (call.api()) {
     case Api::cudaMallocArray:
-      add_array(call, origin, call.value("*array"), {call.value("width"), call.value("height"), 0});
-      break;
     case Api::cudaMalloc3DArray:
-      add_array(call, origin, call.value("*array"), call.load<Extent>("extent.width"));
-      break;
     case Api::cudaMallocMipmappedArray:
-      add_array(call, origin, call.value("*mipmappedArray"), call.load<Extent>("extent.width"));
+      add_array(call, origin);
+      break;
+    case Api::cudaUnbindTexture:
+      bindings_.erase(first_argument);
       break;
     case Api::cudaGetMipmappedArrayLevel:
       add_level(call, origin);
@@ -43,9 +125,12 @@ void ArrayState::apply(const Call& call, const Origin& origin) {
     case Api::cudaFreeArray:
       arrays_.release(first_argument, origin);
       break;
-    case Api::cudaCreateTextureObject:
-      textures_.add(call.value("*pTexObject"), call.device, origin);
+    case Api::cudaCreateTextureObject: {
+      TextureObject& texture = textures_.add(call.value("*pTexObject"), call.device, origin);
+      texture.resource = static_cast<cudaResourceType>(call.int_value("pResDesc.resType"));
+      texture.has_view = call.value("pResViewDesc") != 0;
       break;
+    }
     case Api::cudaDestroyTextureObject:
       textures_.release(first_argument, origin);
       break;
@@ -60,34 +145,37 @@ void ArrayState::apply(const Call& call, const Origin& origin) {
       arrays_.release_device(call.device, origin);
       textures_.release_device(call.device, origin);
       surfaces_.release_device(call.device, origin);
+      std::erase_if(bindings_, [&](const auto& entry) { return entry.second.device == call.device; });
       break;
     default:
       break;
   }
 }
 
-void ArrayState::add_array(const Call& call, const Origin& origin, Address handle, const Extent& extent) {
-  if (!handle) return;
-  Array& array = arrays_.add(handle, call.device, origin);
-  array.format = call.load<ChannelFormat>("desc.x");
-  array.extent = extent;
-  array.flags = static_cast<unsigned>(call.value("flags"));
-  if (call.has("numLevels")) array.levels = std::max(static_cast<unsigned>(call.value("numLevels")), 1U);
+void ArrayState::add_array(const Call& call, const Origin& origin) {
+  const Address handle = call.value(call.api() == Api::cudaMallocMipmappedArray ? "*mipmappedArray" : "*array");
+  if (handle) describe(arrays_.add(handle, call.device, origin), requested_array(call));
 }
 
 void ArrayState::add_level(const Call& call, const Origin& origin) {
   const Array* parent = arrays_.find_live(call.value("mipmappedArray"));
   const Address handle = call.value("*levelArray");
   if (!parent || !handle || arrays_.find_live(handle)) return;
-  const std::uint64_t level = std::min<std::uint64_t>(call.value("level"), 63);
-  const auto halved = [&](std::uint64_t side) { return side ? std::max<std::uint64_t>(side >> level, 1) : 0; };
-  const bool depth_counts_layers = (parent->flags & (cudaArrayLayered | cudaArrayCubemap)) != 0;
-  Array& array = arrays_.add(handle, parent->device, origin);
-  array.format = parent->format;
-  array.extent = {halved(parent->extent.width), halved(parent->extent.height),
-                  depth_counts_layers ? parent->extent.depth : halved(parent->extent.depth)};
-  array.flags = parent->flags;
-  array.mipmapped = parent->address;
+  describe(arrays_.add(handle, parent->device, origin), level_of(*parent, call.value("level")));
+}
+
+void ArrayState::bind(const Call& call, const Origin& origin) {
+  const Address reference = call.value("texref");
+  if (call.failed()) {
+    bindings_.erase(reference);
+    return;
+  }
+  bindings_[reference] = {origin,
+                          call.device,
+                          call.first(FieldKind::Array).value_or(call.value("devPtr")),
+                          call.load<ChannelFormat>("texref.channelDesc.x"),
+                          call.load<ChannelFormat>("desc.x"),
+                          call.int_value("texref.filterMode")};
 }
 
 }  // namespace cuwhy

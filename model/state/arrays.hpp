@@ -1,4 +1,4 @@
-// CUDA arrays, and the texture and surface objects made over memory.
+// CUDA arrays, and the textures and surfaces made over memory.
 #pragma once
 
 #include "model/call.hpp"
@@ -11,32 +11,67 @@ struct Array : Lifetime {
   ChannelFormat format;
   Extent extent;  // in texels, as it was asked for: a 1D array's height is 0
   unsigned flags = 0;
-  unsigned levels = 0;    // above 0 for a cudaMipmappedArray_t
+  unsigned levels = 0;    // above 0 for a cudaMipmappedArray_t: how many it really has
   Address mipmapped = 0;  // for one level of a mipmapped array: that array
 };
 
-struct TextureObject : Lifetime {};
+// The unit in which an array is stored: one texel, or a square of them in a block-compressed format.
+struct Element {
+  std::uint64_t bytes = 1;  // never 0
+  std::uint64_t side = 1;   // in texels
+};
+
+Element element_of(const ChannelFormat& format);
+std::uint64_t row_bytes(const Array& array);
+// Of one slice or layer; at least 1.
+std::uint64_t row_count(const Array& array);
+// With all its layers and levels, and without the driver's padding.
+std::uint64_t total_bytes(const Array& array);
+// The levels that an array of this extent has when it is halved down to one texel.
+unsigned full_level_count(const Extent& extent, unsigned flags);
+// What cudaMallocArray, cudaMalloc3DArray or cudaMallocMipmappedArray asks for.
+Array requested_array(const Call& call);
 
 // "1920 x 1080 uchar2".
 std::string shape_text(const Array& array);
 
+struct TextureObject : Lifetime {
+  cudaResourceType resource = cudaResourceTypeArray;
+  bool has_view = false;
+};
+
+// What a texture<> was last bound to, and its settings at that time.
+struct Binding {
+  Origin made;
+  int device = 0;
+  Address memory = 0;      // a pointer, or an array's handle
+  ChannelFormat declared;  // the reference's channelDesc
+  ChannelFormat format;    // of the memory
+  int filter_mode = 0;
+};
+
 class ArrayState {
  public:
   static bool follows(Api api);
+  // Also hears of failed calls: a failed bind can undo an earlier one.
   void apply(const Call& call, const Origin& origin);
 
   const Array* find(Address handle) const { return arrays_.find(handle); }
   const Registry<Array>& arrays() const { return arrays_; }
   const Registry<TextureObject>& textures() const { return textures_; }
   const Registry<TextureObject>& surfaces() const { return surfaces_; }
+  // By the address of the reference.
+  const std::map<Address, Binding>& bindings() const { return bindings_; }
 
  private:
-  void add_array(const Call& call, const Origin& origin, Address handle, const Extent& extent);
+  void add_array(const Call& call, const Origin& origin);
   void add_level(const Call& call, const Origin& origin);
+  void bind(const Call& call, const Origin& origin);
 
   Registry<Array> arrays_;
   Registry<TextureObject> textures_;
   Registry<TextureObject> surfaces_;
+  std::map<Address, Binding> bindings_;
 };
 
 }  // namespace cuwhy
