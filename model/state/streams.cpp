@@ -10,13 +10,37 @@ Address stream_of(const Call& call) {
 
 bool StreamState::follows(Api api) {
   using enum Api;
-  return is_one_of(
-      api, {cudaStreamCreate, cudaStreamCreateWithFlags, cudaStreamCreateWithPriority, cudaStreamDestroy,
-            cudaEventCreate, cudaEventCreateWithFlags, cudaEventRecord, cudaEventRecordWithFlags, cudaEventDestroy});
+  return is_stream_work(api) || GraphState::follows(api) || SharingState::follows(api) ||
+         is_one_of(api, {cudaStreamCreate, cudaStreamCreateWithFlags, cudaStreamCreateWithPriority, cudaStreamDestroy,
+                         cudaEventCreate, cudaEventCreateWithFlags, cudaIpcOpenEventHandle, cudaEventRecord,
+                         cudaEventRecordWithFlags, cudaEventDestroy, cudaStreamWaitEvent, cudaStreamAddCallback,
+                         cudaStreamBeginCapture, cudaStreamBeginCaptureToGraph, cudaStreamUpdateCaptureDependencies,
+                         cudaThreadExchangeStreamCaptureMode, cudaGraphEventRecordNodeSetEvent,
+                         cudaGraphExecEventRecordNodeSetEvent});
+}
+
+bool StreamState::is_blocking(Address stream) const {
+  const Stream* known = streams_.find(stream);
+  return stream == kPerThreadStream || (known && (known->flags & cudaStreamNonBlocking) == 0);
 }
 
 void StreamState::apply(const Call& call, const Origin& origin) {
-  if (call.failed()) return;
+  if (call.failed()) {
+    if (!captures_.open_.empty()) apply_failure(call, origin);
+    return;
+  }
+  if (call.api() == Api::cudaLaunchHostFunc || call.api() == Api::cudaStreamAddCallback) last_callback_ = origin;
+  if (is_stream_work(call.api())) {
+    if (!captures_.open_.empty()) captures_.add_work(stream_key(stream_of(call), call.thread), origin);
+    return;
+  }
+  apply_to_captures(call, origin);
+  apply_to_handles(call, origin);
+  graphs_.apply(call, origin);
+  sharing_.apply(call, origin);
+}
+
+void StreamState::apply_to_handles(const Call& call, const Origin& origin) {
   switch (call.api()) {
     case Api::cudaStreamCreate:
     case Api::cudaStreamCreateWithFlags:
@@ -35,7 +59,15 @@ void StreamState::apply(const Call& call, const Origin& origin) {
       break;
     case Api::cudaEventRecord:
     case Api::cudaEventRecordWithFlags:
-      if (Event* event = events_.find_live(call.value("event"))) event->recorded = origin;
+      record(call, origin);
+      break;
+    case Api::cudaIpcOpenEventHandle:
+      events_.add(call.value("*event"), call.device, origin).flags = cudaEventInterprocess | cudaEventDisableTiming;
+      break;
+    case Api::cudaGraphAddEventRecordNode:
+    case Api::cudaGraphEventRecordNodeSetEvent:
+    case Api::cudaGraphExecEventRecordNodeSetEvent:
+      if (Event* event = events_.find_live(call.value("event"))) event->in_graph = true;
       break;
     case Api::cudaEventDestroy:
       events_.release(call.value("event"), origin);
@@ -44,6 +76,62 @@ void StreamState::apply(const Call& call, const Origin& origin) {
     case Api::cudaThreadExit:
       streams_.release_device(call.device, origin);
       events_.release_device(call.device, origin);
+      break;
+    default:
+      break;
+  }
+}
+
+void StreamState::record(const Call& call, const Origin& origin) {
+  Event* event = events_.find_live(call.value("event"));
+  if (!event) return;
+  const Address stream = stream_of(call);
+  const StreamCapture* capture = captures_.of_stream(stream, call.thread);
+  const StreamKey key = stream_key(stream, call.thread);
+  // With cudaEventRecordExternal, the only flag, the record becomes a node of the graph.
+  if (capture && call.value("flags") != 0) {
+    event->in_graph = true;
+    captures_.add_work(key, origin);
+    return;
+  }
+  event->recorded = origin;
+  event->stream = stream;
+  event->captured.reset();
+  if (capture) event->captured = {capture->id, capture->find(key)->progress};
+}
+
+void StreamState::apply_to_captures(const Call& call, const Origin& origin) {
+  const Address stream = stream_of(call);
+  const StreamKey key = stream_key(stream, call.thread);
+  switch (call.api()) {
+    case Api::cudaStreamBeginCapture:
+    case Api::cudaStreamBeginCaptureToGraph:
+      captures_.begin(call, origin, key, is_blocking(stream));
+      break;
+    case Api::cudaStreamEndCapture:
+    case Api::cudaStreamDestroy:
+      if (const StreamCapture* capture = captures_.holding(key); capture && capture->origin().key == key) {
+        captures_.end(capture->id);
+      }
+      break;
+    case Api::cudaStreamWaitEvent:
+      if (call.value("flags") != 0) {
+        captures_.add_work(key, origin);
+      } else if (const Event* event = events_.find_live(call.value("event")); event && event->captured) {
+        captures_.wait(key, is_blocking(stream), *event->captured, origin);
+      }
+      break;
+    case Api::cudaStreamUpdateCaptureDependencies:
+      if (StreamCapture* capture = captures_.holding(key)) capture->dependencies_edited = true;
+      break;
+    case Api::cudaThreadExchangeStreamCaptureMode:
+      captures_.thread_modes_[call.thread] =
+          call.has("wanted") ? std::optional(static_cast<cudaStreamCaptureMode>(call.int_value("wanted")))
+                             : std::nullopt;
+      break;
+    case Api::cudaDeviceReset:
+    case Api::cudaThreadExit:
+      std::erase_if(captures_.open_, [&](const StreamCapture& capture) { return capture.device == call.device; });
       break;
     default:
       break;

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "model/call.hpp"
+#include "model/state/captures.hpp"
+#include "model/state/graphs.hpp"
 #include "model/state/lifetime.hpp"
+#include "model/state/sharing.hpp"
 
 namespace cuwhy {
 
@@ -19,7 +22,10 @@ struct Stream : Lifetime {
 
 struct Event : Lifetime {
   unsigned flags = 0;
-  std::optional<Origin> recorded;
+  std::optional<Origin> recorded;        // the latest record, captured or not
+  Address stream = 0;                    // of that record
+  std::optional<CapturePoint> captured;  // when that record went into a capture, which may have ended since
+  bool in_graph = false;                 // a graph node records it, unseen, at each launch
 };
 
 class StreamState {
@@ -30,10 +36,27 @@ class StreamState {
 
   const Registry<Stream>& streams() const { return streams_; }
   const Registry<Event>& events() const { return events_; }
+  const CaptureState& captures() const { return captures_; }
+  const GraphState& graphs() const { return graphs_; }
+  const SharingState& sharing() const { return sharing_; }
+  // The latest call that queued a host function or a callback.
+  const std::optional<Origin>& last_callback() const { return last_callback_; }
+
+  // Whether the stream synchronizes with the legacy default stream. False for one that was never seen.
+  bool is_blocking(Address stream) const;
 
  private:
+  void apply_to_handles(const Call& call, const Origin& origin);
+  void apply_to_captures(const Call& call, const Origin& origin);
+  void apply_failure(const Call& call, const Origin& origin);
+  void record(const Call& call, const Origin& origin);
+
   Registry<Stream> streams_;
   Registry<Event> events_;
+  CaptureState captures_;
+  GraphState graphs_;
+  SharingState sharing_;
+  std::optional<Origin> last_callback_;
 };
 
 }  // namespace cuwhy

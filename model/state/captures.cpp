@@ -1,0 +1,122 @@
+#include "model/state/captures.hpp"
+
+#include <algorithm>
+
+#include "model/state/streams.hpp"
+
+namespace cuwhy {
+namespace {
+
+constexpr StreamKey kPerThreadMark = StreamKey{1} << 63;
+
+CapturedStream* member_of(StreamCapture& capture, StreamKey key) {
+  const auto found = std::find_if(capture.streams.begin(), capture.streams.end(),
+                                  [&](const CapturedStream& stream) { return stream.key == key; });
+  return found == capture.streams.end() ? nullptr : &*found;
+}
+
+std::uint64_t reached(const Progress& progress, StreamKey key) {
+  const auto found = progress.find(key);
+  return found == progress.end() ? 0 : found->second;
+}
+
+}  // namespace
+
+StreamKey stream_key(Address stream, std::uint32_t thread) {
+  return stream == kPerThreadStream ? kPerThreadMark | thread : stream;
+}
+
+Address handle_of(StreamKey key) { return (key & kPerThreadMark) != 0 ? kPerThreadStream : key; }
+
+const CapturedStream* StreamCapture::find(StreamKey key) const {
+  for (const CapturedStream& stream : streams) {
+    if (stream.key == key) return &stream;
+  }
+  return nullptr;
+}
+
+std::vector<const CapturedStream*> StreamCapture::unjoined() const {
+  std::vector<const CapturedStream*> behind;
+  for (const CapturedStream& stream : streams) {
+    if (reached(origin().progress, stream.key) < reached(stream.progress, stream.key)) behind.push_back(&stream);
+  }
+  return behind;
+}
+
+bool is_stream_work(Api api) {
+  using enum Api;
+  return is_one_of(api, {cudaLaunchKernel, cudaLaunchKernelExC, cudaLaunchCooperativeKernel, cudaLaunchHostFunc,
+                         cudaMemcpyAsync, cudaMemcpy2DAsync, cudaMemcpy3DAsync, cudaMemcpyToSymbolAsync,
+                         cudaMemcpyFromSymbolAsync, cudaMemcpyToArrayAsync, cudaMemcpyFromArrayAsync,
+                         cudaMemcpy2DToArrayAsync, cudaMemcpy2DFromArrayAsync, cudaMemsetAsync, cudaMemset2DAsync,
+                         cudaMemset3DAsync, cudaMallocAsync, cudaMallocFromPoolAsync, cudaFreeAsync});
+}
+
+const StreamCapture* CaptureState::find(std::uint64_t id) const {
+  for (const StreamCapture& capture : open_) {
+    if (capture.id == id) return &capture;
+  }
+  return nullptr;
+}
+
+const StreamCapture* CaptureState::of_stream(Address stream, std::uint32_t thread) const {
+  for (const StreamCapture& capture : open_) {
+    if (capture.find(stream_key(stream, thread))) return &capture;
+  }
+  return nullptr;
+}
+
+std::optional<cudaStreamCaptureMode> CaptureState::thread_mode(std::uint32_t thread) const {
+  const auto found = thread_modes_.find(thread);
+  return found == thread_modes_.end() ? cudaStreamCaptureModeGlobal : found->second;
+}
+
+bool CaptureState::restricts(const StreamCapture& capture, std::uint32_t thread) const {
+  const cudaStreamCaptureMode mode = thread_mode(thread).value_or(cudaStreamCaptureModeGlobal);
+  if (mode == cudaStreamCaptureModeRelaxed || capture.mode == cudaStreamCaptureModeRelaxed) return false;
+  return capture.begun().thread == thread ||
+         (mode == cudaStreamCaptureModeGlobal && capture.mode == cudaStreamCaptureModeGlobal);
+}
+
+void CaptureState::begin(const Call& call, const Origin& origin, StreamKey stream, bool blocking) {
+  // The runtime took the call, so a capture that we still hold for this stream was ended out of our sight.
+  if (const StreamCapture* stale = holding(stream)) end(stale->id);
+  StreamCapture& capture = open_.emplace_back();
+  capture.id = ++begun_;
+  // Runtime 10.0 has no modes, and forbids other threads nothing.
+  capture.mode =
+      call.has("mode") ? static_cast<cudaStreamCaptureMode>(call.int_value("mode")) : cudaStreamCaptureModeRelaxed;
+  capture.device = call.device;
+  capture.graph = call.value("graph");
+  capture.streams.push_back({stream, blocking, origin, std::nullopt, {}});
+}
+
+void CaptureState::end(std::uint64_t id) {
+  std::erase_if(open_, [&](const StreamCapture& capture) { return capture.id == id; });
+}
+
+void CaptureState::add_work(StreamKey stream, const Origin& origin) {
+  StreamCapture* capture = holding(stream);
+  if (!capture) return;
+  CapturedStream* member = member_of(*capture, stream);
+  ++member->progress[stream];
+  member->last_work = origin;
+}
+
+void CaptureState::wait(StreamKey stream, bool blocking, const CapturePoint& point, const Origin& origin) {
+  for (StreamCapture& capture : open_) {
+    if (capture.id != point.capture) continue;
+    CapturedStream* member = member_of(capture, stream);
+    if (!member) member = &capture.streams.emplace_back(CapturedStream{stream, blocking, origin, std::nullopt, {}});
+    for (const auto& [key, count] : point.progress) member->progress[key] = std::max(member->progress[key], count);
+  }
+}
+
+StreamCapture* CaptureState::holding(StreamKey stream) {
+  for (StreamCapture& capture : open_) {
+    if (capture.find(stream)) return &capture;
+  }
+  return nullptr;
+}
+
+}  // namespace cuwhy

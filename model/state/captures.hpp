@@ -1,0 +1,83 @@
+// Stream captures that have begun and not yet ended.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "model/call.hpp"
+
+namespace cuwhy {
+
+// A stream's handle, except that each thread's cudaStreamPerThread has a key of its own.
+using StreamKey = std::uint64_t;
+StreamKey stream_key(Address stream, std::uint32_t thread);
+Address handle_of(StreamKey key);
+
+// How many operations of each stream lie before a point in a capture.
+using Progress = std::map<StreamKey, std::uint64_t>;
+
+struct CapturedStream {
+  StreamKey key = 0;
+  bool blocking = false;  // it synchronizes with the legacy default stream
+  Origin entered;         // the call that began the capture, or the wait that forked this stream into it
+  std::optional<Origin> last_work;
+  Progress progress;
+};
+
+struct CaptureFailure {
+  Origin origin;
+  cudaError error = cudaSuccess;
+};
+
+struct StreamCapture {
+  std::uint64_t id = 0;  // from 1
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal;
+  int device = 0;
+  Address graph = 0;                    // the one given to cudaStreamBeginCaptureToGraph; else 0
+  std::vector<CapturedStream> streams;  // the origin first
+  std::optional<CaptureFailure> invalidated;
+  std::optional<CaptureFailure> suspect;  // the first failed call that may have invalidated it
+  bool dependencies_edited = false;       // by hand, so `progress` no longer tells what is joined
+
+  const CapturedStream& origin() const { return streams.front(); }
+  const Origin& begun() const { return origin().entered; }
+  const CapturedStream* find(StreamKey key) const;
+  // The streams with work that the origin stream does not yet wait for.
+  std::vector<const CapturedStream*> unjoined() const;
+};
+
+// Where in a capture an event was last recorded.
+struct CapturePoint {
+  std::uint64_t capture = 0;
+  Progress progress;
+};
+
+// Whether the call puts an operation into a stream, which a capture turns into a node.
+bool is_stream_work(Api api);
+
+class CaptureState {
+ public:
+  const std::vector<StreamCapture>& open() const { return open_; }
+  const StreamCapture* find(std::uint64_t id) const;
+  // `stream` is as stream_of gives it. Null when the stream is not capturing.
+  const StreamCapture* of_stream(Address stream, std::uint32_t thread) const;
+  // What the thread chose with cudaThreadExchangeStreamCaptureMode. Empty when the choice was not recorded.
+  std::optional<cudaStreamCaptureMode> thread_mode(std::uint32_t thread) const;
+  // Whether `capture` forbids this thread the calls that CUDA deems unsafe, such as cudaMalloc.
+  bool restricts(const StreamCapture& capture, std::uint32_t thread) const;
+
+ private:
+  friend class StreamState;
+
+  void begin(const Call& call, const Origin& origin, StreamKey stream, bool blocking);
+  void end(std::uint64_t id);
+  void add_work(StreamKey stream, const Origin& origin);
+  void wait(StreamKey stream, bool blocking, const CapturePoint& point, const Origin& origin);
+  StreamCapture* holding(StreamKey stream);
+
+  std::vector<StreamCapture> open_;
+  std::map<std::uint32_t, std::optional<cudaStreamCaptureMode>> thread_modes_;
+  std::uint64_t begun_ = 0;
+};
+
+}  // namespace cuwhy

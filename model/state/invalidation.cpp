@@ -1,0 +1,67 @@
+// What a failed call does to the captures that are open.
+#include <algorithm>
+
+#include "model/state/streams.hpp"
+
+namespace cuwhy {
+namespace {
+
+bool has_blocking_stream(const StreamCapture& capture) {
+  return std::any_of(capture.streams.begin(), capture.streams.end(),
+                     [](const CapturedStream& stream) { return stream.blocking; });
+}
+
+bool holds_event(const StreamCapture& capture, const Call& call, const Registry<Event>& events) {
+  return std::any_of(call.function->fields.begin(), call.function->fields.end(), [&](const Field& field) {
+    const Event* event = field.kind == FieldKind::Event ? events.find(call.value(field)) : nullptr;
+    return event && event->captured && event->captured->capture == capture.id;
+  });
+}
+
+bool invalidates(const Call& call, const StreamCapture& capture, const StreamState& state) {
+  const bool in_capture = capture.find(stream_key(stream_of(call), call.thread)) != nullptr;
+  switch (call.error) {
+    case cudaErrorStreamCaptureUnsupported:
+      if (call.api() == Api::cudaStreamBeginCapture) return false;
+      if (state.captures().of_stream(stream_of(call), call.thread)) return in_capture;
+      if (is_one_of(call.api(), {Api::cudaDeviceSynchronize, Api::cudaThreadSynchronize})) {
+        return capture.device == call.device;
+      }
+      return state.captures().restricts(capture, call.thread);
+    case cudaErrorStreamCaptureImplicit:
+      return !is_one_of(call.api(), {Api::cudaStreamIsCapturing, Api::cudaStreamGetCaptureInfo}) &&
+             capture.device == call.device && has_blocking_stream(capture);
+    case cudaErrorStreamCaptureMerge:
+    case cudaErrorCapturedEvent:
+      return in_capture || holds_event(capture, call, state.events());
+    case cudaErrorStreamCaptureIsolation:
+    case cudaErrorStreamCaptureUnmatched:
+    case cudaErrorStreamCaptureInvalidated:
+      return in_capture;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+void StreamState::apply_failure(const Call& call, const Origin& origin) {
+  const StreamKey key = stream_key(stream_of(call), call.thread);
+  if (call.api() == Api::cudaStreamEndCapture) {
+    const StreamCapture* capture = captures_.holding(key);
+    if (capture && capture->origin().key == key) {
+      captures_.end(capture->id);
+      return;
+    }
+  }
+  for (StreamCapture& capture : captures_.open_) {
+    if (capture.invalidated) continue;
+    if (invalidates(call, capture, *this)) {
+      capture.invalidated = {origin, call.error};
+    } else if (!capture.suspect && capture.find(key)) {
+      capture.suspect = {origin, call.error};
+    }
+  }
+}
+
+}  // namespace cuwhy
