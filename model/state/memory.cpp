@@ -4,9 +4,26 @@ namespace cuwhy {
 
 bool MemoryState::follows(Api api) {
   using enum Api;
-  return is_one_of(api, {cudaMalloc, cudaMallocAsync, cudaMallocFromPoolAsync, cudaMallocManaged, cudaMallocHost,
-                         cudaHostAlloc, cudaHostRegister, cudaMallocPitch, cudaMalloc3D, cudaIpcOpenMemHandle, cudaFree,
-                         cudaFreeAsync, cudaFreeHost, cudaHostUnregister, cudaIpcCloseMemHandle});
+  return is_one_of(api, {cudaMalloc,
+                         cudaMallocAsync,
+                         cudaMallocFromPoolAsync,
+                         cudaMallocManaged,
+                         cudaMallocHost,
+                         cudaHostAlloc,
+                         cudaHostRegister,
+                         cudaMallocPitch,
+                         cudaMalloc3D,
+                         cudaIpcOpenMemHandle,
+                         cudaFree,
+                         cudaFreeAsync,
+                         cudaFreeHost,
+                         cudaHostUnregister,
+                         cudaIpcCloseMemHandle,
+                         cudaIpcGetMemHandle,
+                         cudaGetSymbolAddress,
+                         cudaMemPoolCreate,
+                         cudaMemPoolDestroy,
+                         cudaDeviceGetDefaultMemPool});
 }
 
 void MemoryState::apply(const Call& call, const Origin& origin) {
@@ -48,9 +65,26 @@ void MemoryState::apply(const Call& call, const Origin& origin) {
     case Api::cudaIpcCloseMemHandle:
       allocations_.release(call.word_at(0), origin);
       break;
+    case Api::cudaIpcGetMemHandle:
+      exported_ = origin;
+      break;
+    case Api::cudaGetSymbolAddress:
+      symbol_addresses_[call.value("*devPtr")] = call.value("symbol");
+      break;
+    case Api::cudaMemPoolCreate:
+      pools_.add(call.value("*memPool"), call.device, origin);
+      break;
+    case Api::cudaDeviceGetDefaultMemPool:
+      if (const Address pool = call.value("*memPool"); !pools_.find_live(pool)) {
+        pools_.add(pool, call.int_value("device"), origin).is_default = true;
+      }
+      break;
+    case Api::cudaMemPoolDestroy:
+      pools_.release(call.value("memPool"), origin);
+      break;
     case Api::cudaDeviceReset:
     case Api::cudaThreadExit:
-      allocations_.release_device(call.device, origin);
+      reset(call.device, origin);
       break;
     default:
       break;
@@ -76,6 +110,7 @@ Allocation* MemoryState::add(const Call& call, const Origin& origin, Address add
   allocation.kind = kind;
   allocation.size = size;
   allocation.flags = static_cast<unsigned>(call.value("flags"));
+  allocation.pooled = is_one_of(call.api(), {Api::cudaMallocAsync, Api::cudaMallocFromPoolAsync});
   return &allocation;
 }
 
@@ -85,6 +120,11 @@ void MemoryState::add_pitched(const Call& call, const Origin& origin, Address ad
     allocation->pitch = pitch;
     allocation->extent = extent;
   }
+}
+
+void MemoryState::reset(int device, const Origin& origin) {
+  allocations_.release_if([&](const Allocation& each) { return each.device == device && !each.pooled; }, origin);
+  symbol_addresses_.clear();
 }
 
 }  // namespace cuwhy

@@ -15,8 +15,13 @@ struct Allocation : Lifetime {
   std::uint64_t pitch = 0;  // from cudaMallocPitch and cudaMalloc3D; else 0
   Extent extent;            // likewise; the width is in bytes
   unsigned flags = 0;
+  bool pooled = false;  // from cudaMallocAsync or a pool: cudaDeviceReset leaves it alone
 
   bool contains(Address pointer) const { return pointer == address || pointer - address < size; }
+};
+
+struct MemoryPool : Lifetime {
+  bool is_default = false;
 };
 
 class MemoryState {
@@ -28,12 +33,21 @@ class MemoryState {
   // The live allocation that holds `pointer`, or else the one most lately released that did.
   const Allocation* find(Address pointer) const;
   const Registry<Allocation>& allocations() const { return allocations_; }
+  const Registry<MemoryPool>& pools() const { return pools_; }
+  // What cudaGetSymbolAddress has handed out: the symbol, by its address on the GPU.
+  const std::map<Address, Address>& symbol_addresses() const { return symbol_addresses_; }
+  // The latest cudaIpcGetMemHandle.
+  const std::optional<Origin>& exported() const { return exported_; }
 
  private:
   Allocation* add(const Call& call, const Origin& origin, Address address, std::uint64_t size, MemoryKind kind);
   void add_pitched(const Call& call, const Origin& origin, Address address, std::uint64_t pitch, const Extent& extent);
+  void reset(int device, const Origin& origin);
 
   Registry<Allocation> allocations_;
+  Registry<MemoryPool> pools_;
+  std::map<Address, Address> symbol_addresses_;
+  std::optional<Origin> exported_;
 };
 
 }  // namespace cuwhy

@@ -1,0 +1,55 @@
+// Every copy and fill of the runtime, in one shape.
+#pragma once
+
+#include "model/state.hpp"
+
+namespace cuwhy {
+
+// The source or the destination.
+struct CopyEnd {
+  enum class Kind : std::uint8_t { Linear, Array, Symbol };
+
+  Kind kind = Kind::Linear;
+  Address address = 0;           // a pointer, an array's handle, or a symbol's address on the host
+  Extent position;               // bytes, rows and slices; a symbol's offset is the width
+  std::uint64_t pitch = 0;       // of linear memory, in copies of more than one dimension
+  std::uint64_t slice_rows = 0;  // a cudaPitchedPtr's ysize
+  Address spare_pointer = 0;     // a pointer that a 3D copy gives besides an array
+  std::optional<int> device;     // as a peer copy names it
+
+  bool linear() const { return kind == Kind::Linear; }
+  bool array() const { return kind == Kind::Array; }
+  // Where a row of the copy starts in linear memory, counted from `address`. Saturates.
+  std::uint64_t offset_of(std::uint64_t row, std::uint64_t slice) const;
+  // How far past `address` a copy of that extent, which is not empty, reaches in linear memory. Saturates.
+  std::uint64_t reach(const Extent& extent) const;
+};
+
+struct Copy {
+  enum class Form : std::uint8_t {
+    Run,  // extent.width bytes; in an array they run on from each row into the next
+    Rectangle,
+    Volume,
+  };
+
+  Form form = Form::Run;
+  CopyEnd to;
+  CopyEnd from;                     // nothing, in a fill
+  Extent extent;                    // bytes, rows and slices; a dimension that the form lacks is 1
+  std::uint64_t element_bytes = 1;  // the unit in which the call counts its width, and the size of a fill's value
+  int direction = cudaMemcpyDefault;
+  std::optional<std::uint32_t> fill;  // the value that a fill writes
+  bool node = false;                  // it describes a graph's node, and moves nothing now
+
+  bool empty() const { return extent.width == 0 || extent.height == 0 || extent.depth == 0; }
+};
+
+// Batches are left out: their lists are not recorded.
+bool is_copy_or_fill(Api api);
+// Empty for any other call, and where the structure of parameters could not be read.
+std::optional<Copy> copy_of(const Call& call, const State& state);
+
+// An array as copies see it: bytes in a row, rows and slices, none of them 0.
+Extent bytes_extent(const Array& array);
+
+}  // namespace cuwhy
