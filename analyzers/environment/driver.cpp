@@ -1,0 +1,174 @@
+// The driver that the runtime found: none, a stub, one that is too old, or halves that do not match.
+#include <array>
+
+#include "analyzers/environment/checks.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy {
+namespace {
+
+constexpr int kFirstWithStubError = 11010;
+constexpr int kFirstWithMinorCompatibility = 11010;
+
+struct Release {
+  int cuda;
+  int driver;  // the first Linux driver branch that runs all of it
+};
+
+constexpr std::array<Release, 23> kReleases{
+    {{9020, 396},  {10000, 410}, {10010, 418}, {10020, 440}, {11000, 450}, {11010, 455}, {11020, 460}, {11030, 465},
+     {11040, 470}, {11050, 495}, {11060, 510}, {11070, 515}, {11080, 520}, {12000, 525}, {12010, 530}, {12020, 535},
+     {12030, 545}, {12040, 550}, {12050, 555}, {12060, 560}, {12080, 570}, {12090, 575}, {13000, 580}}};
+
+int major_of(int version) { return version / 1000; }
+
+std::string driver_for(int cuda) {
+  for (const Release& release : kReleases) {
+    if (release.cuda == cuda) return fmt::format("NVIDIA driver {} or newer", release.driver);
+  }
+  return fmt::format("an NVIDIA driver for CUDA {} or newer", version_text(cuda));
+}
+
+int oldest_driver_version(int runtime) {
+  return runtime >= kFirstWithMinorCompatibility ? major_of(runtime) * 1000 : runtime;
+}
+
+// "580.178.04" for libcuda.so.580.178.04; empty for a name with no release in it, such as libcuda.so.1.1.
+std::string_view release_in_name(std::string_view path) {
+  constexpr std::string_view kPrefix = "libcuda.so.";
+  const std::string_view name = base_name(path);
+  if (!name.starts_with(kPrefix)) return {};
+  const std::string_view release = name.substr(kPrefix.size());
+  return release.find('.') == 3 ? release : std::string_view();
+}
+
+std::string_view folder_of(std::string_view path) { return path.substr(0, path.rfind('/')); }
+
+std::string search_path_text(const Environment& environment) {
+  constexpr std::size_t kLongest = 400;
+  const std::string& path = environment.library_path;
+  if (path.empty()) return "LD_LIBRARY_PATH is not set.";
+  return fmt::format("LD_LIBRARY_PATH is {}{}.", path.substr(0, kLongest), path.size() > kLongest ? " and more" : "");
+}
+
+const Environment* real_environment(const Inquiry& inquiry) {
+  const Environment* environment = inquiry.facts.environment();
+  return environment && !environment->simulated ? environment : nullptr;
+}
+
+std::optional<Finding> no_driver(const Inquiry& inquiry) {
+  const Environment* environment = real_environment(inquiry);
+  if (!environment || !environment->driver.path.empty()) return std::nullopt;
+  const std::string& module = environment->driver.kernel_module;
+  Finding finding = Finding::proven(
+      cudaErrorInsufficientDriver,
+      fmt::format("there is no NVIDIA driver for runtime {} to use: libcuda.so.1 was not found. Despite the error's "
+                  "name, no version is at fault.",
+                  version_text(inquiry.runtime_version())));
+  finding.because(search_path_text(*environment));
+  if (module.empty()) {
+    return finding.because("no nvidia kernel module is loaded.")
+        .fix(fmt::format("install {}, and check it with nvidia-smi. In a container, pass the GPU in: docker run --gpus "
+                         "all. To try the program with no GPU, set CUWHY_SIMULATE=h100.",
+                         driver_for(oldest_driver_version(inquiry.runtime_version()))));
+  }
+  return finding
+      .because(fmt::format("the kernel module of driver {} is loaded, so only its library is missing.", module))
+      .fix(fmt::format("in a container, pass the driver in: docker run --gpus all. Otherwise install libcuda.so.{}, or "
+                       "add its folder to LD_LIBRARY_PATH.",
+                       module));
+}
+
+std::optional<Finding> stub_driver(const Inquiry& inquiry) {
+  const Environment* environment = real_environment(inquiry);
+  if (!environment || !environment->driver.stub) return std::nullopt;
+  const Driver& driver = environment->driver;
+  // A runtime that misses an entry point in the stub takes it for an old driver.
+  const bool unrecognised =
+      inquiry.runtime_version() < kFirstWithStubError || inquiry.call.error == cudaErrorInsufficientDriver;
+  return Finding::proven(unrecognised ? cudaErrorInsufficientDriver : cudaErrorStubLibrary,
+                         fmt::format("the libcuda that was loaded, {}, is the toolkit's stub. It is only for linking, "
+                                     "and runs nothing.",
+                                     driver.path))
+      .because(search_path_text(*environment))
+      .because(driver.kernel_module.empty()
+                   ? "no nvidia kernel module is loaded either, so a real driver must be installed too."
+                   : fmt::format("driver {} is running, and the stub hides its library.", driver.kernel_module))
+      .fix(fmt::format("take {}, and any libcuda.so.1 that links or was copied from there, out of LD_LIBRARY_PATH and "
+                       "the program's RPATH. Name the stubs only when linking, with -L.",
+                       folder_of(driver.path)));
+}
+
+std::optional<Finding> driver_too_old(const Inquiry& inquiry) {
+  const Environment* environment = inquiry.facts.environment();
+  if (!environment) return std::nullopt;
+  const Driver& driver = environment->driver;
+  const int needed = oldest_driver_version(inquiry.runtime_version());
+  if (driver.stub || driver.version <= 0 || driver.version >= needed) return std::nullopt;
+  Finding finding = Finding::proven(
+      cudaErrorInsufficientDriver,
+      fmt::format("the program uses runtime {}, which needs a driver for CUDA {}, but this one runs CUDA {} at most.",
+                  version_text(inquiry.runtime_version()), version_text(needed), version_text(driver.version)));
+  if (!driver.path.empty()) finding.because(fmt::format("the driver's library is {}.", driver.path));
+  if (!driver.kernel_module.empty()) finding.because(fmt::format("the kernel module is {}.", driver.kernel_module));
+  if (!environment->library_path.empty()) finding.because(search_path_text(*environment));
+  return finding.fix(fmt::format("install {}, or rebuild with CUDA toolkit {} or older.", driver_for(needed),
+                                 version_text(driver.version)));
+}
+
+std::optional<Finding> call_needs_newer_driver(const Inquiry& inquiry) {
+  if (inquiry.call.error != cudaErrorCallRequiresNewerDriver) return std::nullopt;
+  const Environment* environment = inquiry.facts.environment();
+  const int runtime = inquiry.runtime_version();
+  if (!environment || environment->driver.version <= 0 || environment->driver.version >= runtime) return std::nullopt;
+  const std::string driver = version_text(environment->driver.version);
+  return Finding::likely(cudaErrorCallRequiresNewerDriver,
+                         fmt::format("runtime {} starts on this driver for CUDA {}, but {} needs a part of the driver "
+                                     "that came later.",
+                                     version_text(runtime), driver, name_of(inquiry.call.api())))
+      .because(fmt::format("the driver's library is {}.", environment->driver.path))
+      .fix(fmt::format("install {}, or rebuild with CUDA toolkit {}.", driver_for(runtime), driver));
+}
+
+std::optional<Finding> driver_mismatch(const Inquiry& inquiry) {
+  // The halves may differ when the library is a forward-compatibility one, so the difference alone proves nothing.
+  const cudaError error = inquiry.call.error;
+  if (error != cudaErrorSystemDriverMismatch && error != cudaErrorCompatNotSupportedOnDevice) return std::nullopt;
+  const Environment* environment = real_environment(inquiry);
+  if (!environment) return std::nullopt;
+  const Driver& driver = environment->driver;
+  const std::string_view release = release_in_name(driver.path);
+  if (!release.empty() && release == driver.kernel_module) return std::nullopt;
+  Finding finding = Finding::likely(
+      error, fmt::format("the driver's library, {}, is not of the same release as {}.", driver.path,
+                         driver.kernel_module.empty() ? "the kernel module, whose version could not be read"
+                                                      : "the loaded kernel module, " + driver.kernel_module));
+  finding.because(search_path_text(*environment));
+  if (driver.path.find("/compat") != std::string::npos) {
+    return finding.because("it is a forward-compatibility library, which needs a data-centre GPU and an older module.")
+        .fix(fmt::format("take {} out of LD_LIBRARY_PATH and /etc/ld.so.conf.d, or remove the cuda-compat package.",
+                         folder_of(driver.path)));
+  }
+  return finding.guess("the driver may have been upgraded since the machine started.")
+      .fix("reboot. If the two still differ, remove the stray libcuda: ldconfig -p | grep libcuda lists them.");
+}
+
+}  // namespace
+
+std::vector<Rule> driver_rules() {
+  return {
+      {"environment.no-driver", {cudaErrorInsufficientDriver}, starts_driver, no_driver},
+      {"environment.stub-driver", {cudaErrorStubLibrary, cudaErrorInsufficientDriver}, starts_driver, stub_driver},
+      {"environment.driver-too-old", {cudaErrorInsufficientDriver}, starts_driver, driver_too_old},
+      {"environment.call-needs-newer-driver",
+       {cudaErrorCallRequiresNewerDriver},
+       starts_driver,
+       call_needs_newer_driver},
+      {"environment.driver-mismatch",
+       {cudaErrorSystemDriverMismatch, cudaErrorCompatNotSupportedOnDevice},
+       starts_driver,
+       driver_mismatch},
+  };
+}
+
+}  // namespace cuwhy

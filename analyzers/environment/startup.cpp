@@ -1,0 +1,103 @@
+// A driver that works but cannot start: it has no device to offer, or the process is a forked child.
+#include <algorithm>
+#include <charconv>
+
+#include "analyzers/environment/checks.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy {
+namespace {
+
+bool has_working_driver(const Environment& environment) {
+  return environment.simulated || (!environment.driver.path.empty() && !environment.driver.stub);
+}
+
+// The number that an entry of CUDA_VISIBLE_DEVICES starts with, as the driver reads it.
+std::optional<std::int64_t> index_in(std::string_view entry) {
+  entry = trimmed(entry);
+  if (entry.starts_with('+')) entry.remove_prefix(1);
+  std::int64_t index = 0;
+  const auto parsed = std::from_chars(entry.data(), entry.data() + entry.size(), index);
+  return parsed.ec == std::errc() ? std::optional(index) : std::nullopt;
+}
+
+bool is_uuid(std::string_view entry) { return entry.starts_with("GPU-") || entry.starts_with("MIG-"); }
+
+// Why the list names no device. The driver stops at the first entry that it cannot use.
+std::optional<std::string> why_nothing_is_visible(std::string_view list, std::optional<int> installed) {
+  if (list.empty()) return "it is set but empty, which is not the same as unset.";
+  const std::string_view first = list.substr(0, list.find(','));
+  if (is_uuid(trimmed(first))) return std::nullopt;
+  const std::optional<std::int64_t> index = index_in(first);
+  if (!index) return "its first entry is neither a number nor a UUID (GPU-...), and the list ends at such an entry.";
+  if (*index < 0) return "its first entry is negative, and the list ends at such an entry.";
+  if (!installed || *installed <= 0 || *index < *installed) return std::nullopt;
+  return fmt::format("its first entry is {}, but the machine has {}, numbered from 0.", *index,
+                     counted(*installed, "GPU"));
+}
+
+std::optional<Finding> devices_hidden(const Inquiry& inquiry) {
+  const Environment* environment = inquiry.facts.environment();
+  if (!environment || !environment->visible_devices || environment->device_count > 0) return std::nullopt;
+  if (!has_working_driver(*environment)) return std::nullopt;
+  constexpr std::size_t kLongest = 200;
+  const std::string& list = *environment->visible_devices;
+  const std::optional<std::string> reason = why_nothing_is_visible(list, environment->installed_devices);
+  const bool forced = reason || (environment->device_count == 0 && environment->installed_devices > 0);
+  if (!forced && (inquiry.call.error != cudaErrorNoDevice || environment->installed_devices == 0)) return std::nullopt;
+  const std::string summary = fmt::format("CUDA_VISIBLE_DEVICES=\"{}\" hides every GPU.", list.substr(0, kLongest));
+  Finding finding = forced ? Finding::proven(cudaErrorNoDevice, summary) : Finding::likely(cudaErrorNoDevice, summary);
+  return finding.because(reason.value_or("its first entry matches no GPU that this process may use."))
+      .fix(
+          "unset CUDA_VISIBLE_DEVICES, or set CUDA_VISIBLE_DEVICES=0, before the first CUDA call. nvidia-smi -L lists "
+          "the numbers and UUIDs.");
+}
+
+std::optional<Finding> no_device(const Inquiry& inquiry) {
+  const cudaError error = inquiry.call.error;
+  if (error != cudaErrorNoDevice) return std::nullopt;
+  const Environment* environment = inquiry.facts.environment();
+  if (!environment || !has_working_driver(*environment)) return std::nullopt;
+  const int installed = environment->installed_devices.value_or(0);
+  if (environment->visible_devices && environment->installed_devices != 0) return std::nullopt;
+  const Driver& driver = environment->driver;
+  Finding finding = Finding::likely(error, fmt::format("the driver's library, {}, reaches no GPU.", driver.path));
+  if (driver.kernel_module.empty()) {
+    return finding.because("no nvidia kernel module is loaded.")
+        .fix(
+            "check that lspci lists an NVIDIA GPU, then run sudo modprobe nvidia and nvidia-smi. In a container, pass "
+            "the GPU in: docker run --gpus all.");
+  }
+  return finding
+      .because(
+          fmt::format("kernel module {} is loaded, and shows {}.", driver.kernel_module, counted(installed, "GPU")))
+      .fix(
+          "check that this user can open /dev/nvidiactl and /dev/nvidia0. In a container, pass the GPU in (docker run "
+          "--gpus all); in a batch job, ask for one (srun --gres=gpu:1).");
+}
+
+std::optional<Finding> used_after_fork(const Inquiry& inquiry) {
+  const State& state = inquiry.state;
+  if (!state.started_before_fork || !state.started) return std::nullopt;
+  const Environment* environment = inquiry.facts.environment();
+  if (environment && !has_working_driver(*environment)) return std::nullopt;
+  return Finding::proven(cudaErrorInitializationError,
+                         "this process was forked after its parent had started CUDA, and such a child cannot use it.")
+      .because(fmt::format("the parent started CUDA with {}.", name_of(state.started->api)),
+               inquiry.site_of(*state.started))
+      .fix(
+          "fork before the first CUDA call, or exec in the child. In Python, use "
+          "multiprocessing.set_start_method(\"spawn\").");
+}
+
+}  // namespace
+
+std::vector<Rule> startup_rules() {
+  return {
+      {"environment.devices-hidden", {cudaErrorNoDevice}, starts_driver, devices_hidden},
+      {"environment.no-device", {cudaErrorNoDevice}, starts_driver, no_device},
+      {"environment.used-after-fork", {cudaErrorInitializationError}, starts_driver, used_after_fork},
+  };
+}
+
+}  // namespace cuwhy
