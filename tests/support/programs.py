@@ -5,6 +5,7 @@ import functools
 import hashlib
 import os
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -18,7 +19,7 @@ class MissingToolkit(Exception):
 
 
 @functools.cache
-def toolkit(name):
+def toolkit(name: str) -> Path:
     """The folder of anything that scripts/toolkit knows."""
     fetched = subprocess.run([ROOT / "scripts/toolkit", name], capture_output=True, text=True)
     if fetched.returncode:
@@ -26,12 +27,12 @@ def toolkit(name):
     return Path(fetched.stdout.strip())
 
 
-def nvcc(version):
+def nvcc(version: str) -> list[str]:
     host_compiler = ["-ccbin", "g++-11"] if version == "11.8" else []
     return [str(toolkit(version) / "bin/nvcc"), *host_compiler, f"-L{toolkit(version)}/lib64"]
 
 
-def cached(name, sources, command):
+def cached(name: str, sources: Sequence[str | Path], command: Sequence[str]) -> Path:
     """Runs `command -o OUTPUT` in the project's root, unless it ran before on the same sources and nearby headers."""
     digest = hashlib.sha256(repr(command).replace(str(ROOT), "").encode())
     headers = {header for source in sources for header in (ROOT / source).parent.glob("*.h")}
@@ -48,9 +49,25 @@ def cached(name, sources, command):
     return output
 
 
-def build(source, version="13.0", *flags, shared=False, targets=SM_90, debug=True, name=None):
+def build(
+    source: str | Path,
+    version: str = "13.0",
+    *flags: str,
+    shared: bool = False,
+    targets: Sequence[str] = SM_90,
+    debug: bool = True,
+    name: str | None = None,
+) -> Path:
     """`source` is relative to the project's root. Its path stays relative in the debug information."""
-    command = [*nvcc(version), "-std=c++17", "-w", f"-Xcompiler=-fdebug-prefix-map={ROOT}=.", *targets, *flags, str(source)]
+    command = [
+        *nvcc(version),
+        "-std=c++17",
+        "-w",
+        f"-Xcompiler=-fdebug-prefix-map={ROOT}=.",
+        *targets,
+        *flags,
+        str(source),
+    ]
     if debug:
         command.append("-g")
     if shared:
@@ -58,7 +75,7 @@ def build(source, version="13.0", *flags, shared=False, targets=SM_90, debug=Tru
     return cached(name or Path(source).stem, [source], command)
 
 
-def build_host(source, *flags, name=None):
+def build_host(source: str | Path, *flags: str | Path, name: str | None = None) -> Path:
     """A C++ program or library that nvcc has no part in."""
     command = ["g++", "-std=c++17", "-g", f"-fdebug-prefix-map={ROOT}=.", str(source), *map(str, flags)]
     return cached(name or Path(source).stem, [source], command)

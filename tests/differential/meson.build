@@ -1,0 +1,1 @@
+executable('audit', 'audit.cpp', dependencies: [reports], build_by_default: false)

@@ -1,0 +1,104 @@
+"""Records the examples and generators on a real GPU, and judges the rules by the recordings.
+
+scripts/record pack DIR [FAMILY...]       here, with the toolkits
+DIR/run ARCHIVE.tar.xz                    on the machine with the GPU; see DIR/run --help
+scripts/record audit ARCHIVE.tar.xz       here: where the rules and the runtime disagree
+scripts/record keep ARCHIVE.tar.xz        here: store the recordings in tests/fixtures
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from support.programs import ROOT, TOOLKITS, MissingToolkit
+
+from recording import archives, auditing, packing
+from recording.archives import RecordingError
+
+BUILD = Path(os.environ.get("CUWHY_BUILD", ROOT / "build"))
+
+
+def built(target: str) -> Path:
+    if not (BUILD / target).exists():
+        raise RecordingError(f"{BUILD / target} is missing: run ninja -C {BUILD} {target}")
+    return BUILD / target
+
+
+def selected(options: argparse.Namespace, family: str, toolkit: str) -> bool:
+    return family in (options.families or [family]) and toolkit in options.toolkits.split(",")
+
+
+def pack(options: argparse.Namespace) -> int:
+    kinds = ["examples"] * (not options.no_examples) + ["differential"] * (not options.no_generators)
+    programs = [each for kind in kinds for each in packing.all_programs(kind)]
+    programs = [each for each in programs if selected(options, each.family, each.toolkit)]
+    missing = set(options.families) - {each.family for each in programs}
+    if missing or not programs:
+        raise RecordingError(f"test_programs has no such program: {', '.join(sorted(missing)) or options.toolkits}")
+    packing.pack(programs, built("interpose/libcuwhy.so"), options.path)
+    size = (options.path / "programs.tar.xz").stat().st_size / (1 << 20)
+    print(f"packed {len(programs)} programs in {size:.1f} MiB; on the GPU, run {options.path}/run ARCHIVE.tar.xz")
+    return 0
+
+
+def keep(options: argparse.Namespace) -> int:
+    with archives.unpacked(options.path) as recording:
+        for line in archives.keep(recording, options.families):
+            print(line)
+    return 0
+
+
+def audit(options: argparse.Namespace) -> int:
+    tool = built("tests/differential/audit")
+    with archives.unpacked(options.path) as recording:
+        found = auditing.generator_traces(recording, "generated") or auditing.generator_traces(recording, "samples")
+        traces = {label: paths for label, paths in found.items() if selected(options, *label) and paths}
+        if not traces:
+            raise RecordingError(f"{options.path} holds no such generator's trace")
+        if options.table:
+            print(auditing.table({label: auditing.counts(tool, paths) for label, paths in traces.items()}))
+            return 0
+        worst = 0
+        for label, paths in traces.items():
+            print("====", *label, flush=True)
+            worst |= subprocess.run([tool, "--samples", str(options.samples), *paths]).returncode
+        return 1 if worst else 0
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "scripts/record", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    parsers = {}
+    for action, path, summary in [
+        (pack, "DIR", "build the programs, and put them in DIR with the library and the runner"),
+        (audit, "ARCHIVE", "set the rules' answers to the generated calls beside the runtime's"),
+        (keep, "ARCHIVE", "store the examples' recordings and the generators' samples as fixtures"),
+    ]:
+        parsers[action] = commands.add_parser(action.__name__, help=summary, description=summary)
+        parsers[action].set_defaults(action=action)
+        parsers[action].add_argument("path", type=Path, metavar=path)
+        parsers[action].add_argument("families", nargs="*", metavar="FAMILY", help="a .cu file's name; default: all")
+        if action is not keep:
+            parsers[action].add_argument("--toolkits", default=",".join(TOOLKITS), help="default: %(default)s")
+    parsers[pack].add_argument("--no-examples", action="store_true")
+    parsers[pack].add_argument("--no-generators", action="store_true")
+    parsers[audit].add_argument("--samples", type=int, default=3, help="calls to show of each disagreement")
+    parsers[audit].add_argument("--table", action="store_true", help="print only a Markdown table")
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_options()
+    try:
+        return int(options.action(options))
+    except (RecordingError, MissingToolkit, OSError, AssertionError, subprocess.CalledProcessError) as problem:
+        print(f"record: {problem}", file=sys.stderr)
+        return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main())
