@@ -3,13 +3,55 @@
 #include "model/text.hpp"
 
 namespace cuwhy {
+namespace {
+
+void set_attribute(KernelSettings& settings, int attribute, int value, const Origin& origin) {
+  switch (attribute) {
+    case cudaFuncAttributeMaxDynamicSharedMemorySize:
+      settings.max_dynamic_shared_bytes = value;
+      settings.max_dynamic_shared_set = origin;
+      break;
+    case cudaFuncAttributePreferredSharedMemoryCarveout:
+      settings.shared_carveout = value;
+      break;
+    case cudaFuncAttributeClusterDimMustBeSet:
+      settings.cluster_must_be_set = value != 0;
+      break;
+    case cudaFuncAttributeRequiredClusterWidth:
+      settings.required_cluster.x = static_cast<std::uint32_t>(value);
+      break;
+    case cudaFuncAttributeRequiredClusterHeight:
+      settings.required_cluster.y = static_cast<std::uint32_t>(value);
+      break;
+    case cudaFuncAttributeRequiredClusterDepth:
+      settings.required_cluster.z = static_cast<std::uint32_t>(value);
+      break;
+    case cudaFuncAttributeNonPortableClusterSizeAllowed:
+      settings.non_portable_cluster = value != 0;
+      break;
+    case cudaFuncAttributeClusterSchedulingPolicyPreference:
+      settings.cluster_scheduling = value;
+      break;
+    default:
+      break;
+  }
+}
+
+}  // namespace
+
+KernelSettings Kernel::settings_on(int device) const {
+  const auto found = settings.find(device);
+  return found == settings.end() ? KernelSettings{} : found->second;
+}
 
 std::string Registered::name() const { return plain_name(symbol); }
 
 bool CodeState::follows(Api api) {
   using enum Api;
-  return is_one_of(api, {cudaRegisterFatBinary, cudaUnregisterFatBinary, cudaRegisterFunction, cudaRegisterVar,
-                         cudaRegisterManagedVar, cudaRegisterTexture, cudaRegisterSurface, cudaGetKernel});
+  return is_one_of(
+      api, {cudaRegisterFatBinary, cudaUnregisterFatBinary, cudaRegisterFunction, cudaRegisterVar,
+            cudaRegisterManagedVar, cudaRegisterTexture, cudaRegisterSurface, cudaGetKernel, cudaGetFuncBySymbol,
+            cudaFuncSetAttribute, cudaKernelSetAttributeForDevice, cudaFuncSetCacheConfig});
 }
 
 void CodeState::apply(const Call& call, const Origin& origin) {
@@ -50,6 +92,17 @@ void CodeState::apply(const Call& call, const Origin& origin) {
       if (const Address handle = call.function->internal() ? call.value("*kernel") : call.value("*kernelPtr")) {
         kernel_handles_[handle] = call.first(FieldKind::Function).value_or(0);
       }
+      if (!call.function->internal()) change_kernel(call, origin);
+      break;
+    case Api::cudaGetFuncBySymbol:
+    case Api::cudaFuncSetAttribute:
+    case Api::cudaKernelSetAttributeForDevice:
+    case Api::cudaFuncSetCacheConfig:
+      change_kernel(call, origin);
+      break;
+    case Api::cudaDeviceReset:
+    case Api::cudaThreadExit:
+      for (auto& entry : kernels_) entry.second.settings.erase(call.device);
       break;
     default:
       break;
@@ -59,6 +112,20 @@ void CodeState::apply(const Call& call, const Origin& origin) {
 const Kernel* CodeState::kernel(Address function) const {
   const Address* host_function = find(kernel_handles_, function);
   return find(kernels_, host_function ? *host_function : function);
+}
+
+void CodeState::change_kernel(const Call& call, const Origin& origin) {
+  const Kernel* known = kernel(call.first(FieldKind::Function).value_or(0));
+  if (!known) return;
+  Kernel& changed = kernels_[known->address];
+  if (call.has("attr")) {
+    const int device = call.has("device") ? call.int_value("device") : call.device;
+    set_attribute(changed.settings[device], call.int_value("attr"), call.int_value("value"), origin);
+  } else if (call.has("cacheConfig")) {
+    changed.settings[call.device].cache_preference = call.int_value("cacheConfig");
+  } else {
+    changed.handed_to_driver_api = true;
+  }
 }
 
 void CodeState::unregister(Address module) {

@@ -1,6 +1,8 @@
 // What nvcc's generated code registers: modules, and the kernels, variables and references in them.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -27,7 +29,25 @@ struct Registered {
   std::string name() const;
 };
 
-struct Kernel : Registered {};
+// What the program has set for a kernel on one device.
+struct KernelSettings {
+  std::optional<int> max_dynamic_shared_bytes;
+  std::optional<Origin> max_dynamic_shared_set;
+  int shared_carveout = -1;  // in percent; -1 leaves it to the driver
+  int cache_preference = 0;  // a cudaFuncCache
+  Dim3 required_cluster;
+  bool cluster_must_be_set = false;
+  bool non_portable_cluster = false;
+  int cluster_scheduling = 0;
+};
+
+struct Kernel : Registered {
+  std::map<int, KernelSettings> settings;  // by device
+  // The program holds the driver's handle of it, and may have changed its settings unseen.
+  bool handed_to_driver_api = false;
+
+  KernelSettings settings_on(int device) const;
+};
 
 struct Variable : Registered {
   std::uint64_t size = 0;
@@ -68,6 +88,7 @@ class CodeState {
   }
 
   void unregister(Address module);
+  void change_kernel(const Call& call, const Origin& origin);
 
   Table<Module> modules_;
   Table<Kernel> kernels_;

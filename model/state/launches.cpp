@@ -1,19 +1,45 @@
 #include "model/state/launches.hpp"
 
+#include <algorithm>
+
 #include "model/state/streams.hpp"
 
 namespace cuwhy {
 namespace {
 
-Launch configuration_of(const Call& call) {
-  const bool has_config = call.api() == Api::cudaLaunchKernelExC;
-  Launch launch;
-  launch.grid = call.load<Dim3>(has_config ? "config.gridDim.x" : "gridDim.x");
-  launch.block = call.load<Dim3>(has_config ? "config.blockDim.x" : "blockDim.x");
-  launch.shared_bytes = call.value(has_config ? "config.dynamicSmemBytes" : "sharedMem");
-  launch.stream = stream_of(call);
-  return launch;
+// Another thread's launch may have come after a wait began. It has finished for sure only after a second wait.
+constexpr int kWaitsByOtherThreads = 2;
+
+const Field* field_ending(const Function& function, std::string_view ending) {
+  for (const Field& field : function.fields) {
+    if (field.path.ends_with(ending)) return &field;
+  }
+  return nullptr;
 }
+
+template <class Part>
+void read_part(const Call& call, const Field* first, Part& part) {
+  if (first && call.has(*first)) {
+    std::memcpy(static_cast<void*>(&part), &call.bytes[first->offset], sizeof part);
+  } else {
+    part = Part{};
+  }
+}
+
+bool is_wait(Api api) {
+  using enum Api;
+  return is_one_of(api, {cudaDeviceSynchronize, cudaThreadSynchronize, cudaStreamSynchronize, cudaStreamQuery,
+                         cudaEventSynchronize, cudaEventQuery, cudaMemcpy, cudaDeviceReset, cudaThreadExit});
+}
+
+bool shapes_graph(Api api) {
+  using enum Api;
+  return is_one_of(api, {cudaStreamBeginCapture, cudaStreamBeginCaptureToGraph, cudaStreamEndCapture,
+                         cudaGraphAddKernelNode, cudaGraphInstantiate, cudaGraphInstantiateWithFlags,
+                         cudaGraphInstantiateWithParams, cudaGraphDestroy, cudaGraphExecDestroy});
+}
+
+bool records_event(Api api) { return api == Api::cudaEventRecord || api == Api::cudaEventRecordWithFlags; }
 
 }  // namespace
 
@@ -22,25 +48,194 @@ bool is_launch(Api api) {
   return is_one_of(api, {cudaLaunchKernel, cudaLaunchCooperativeKernel, cudaLaunchKernelExC, cudaLaunch});
 }
 
-bool LaunchState::follows(Api api) { return api == Api::cudaConfigureCall || api == Api::cudaLaunch; }
+bool is_kernel_node(Api api) {
+  using enum Api;
+  return is_one_of(api, {cudaGraphAddKernelNode, cudaGraphKernelNodeSetParams, cudaGraphExecKernelNodeSetParams});
+}
 
-void LaunchState::apply(const Call& call, const Origin& /*origin*/) {
-  if (call.api() == Api::cudaConfigureCall) configured_[call.thread] = configuration_of(call);
-  if (call.api() == Api::cudaLaunch) configured_.erase(call.thread);
+LaunchState::Layout LaunchState::Layout::find(const Function& function) {
+  const Field* shared_bytes = field_ending(function, "sharedMem");
+  return {&function,
+          field_ending(function, "func"),
+          field_ending(function, "gridDim.x"),
+          field_ending(function, "blockDim.x"),
+          shared_bytes ? shared_bytes : field_ending(function, "emBytes"),  // sharedMemBytes, dynamicSmemBytes
+          field_ending(function, "stream"),
+          function.field("launch.cluster.x")};
+}
+
+void LaunchState::Layout::read(const Call& call, Launch& launch) const {
+  launch.function = function ? call.value(*function) : 0;
+  read_part(call, details, launch.details);
+  launch.cooperative = call.api() == Api::cudaLaunchCooperativeKernel || launch.details.cooperative != 0;
+  if (!grid) return;  // cudaLaunch
+  read_part(call, grid, launch.grid);
+  read_part(call, block, launch.block);
+  launch.shared_bytes = shared_bytes ? call.value(*shared_bytes) : 0;
+  launch.stream = stream ? call.value(*stream) : 0;
+  if (!launch.stream) launch.stream = of->per_thread_stream ? kPerThreadStream : kLegacyStream;
+}
+
+bool LaunchState::follows(Api api) {
+  return is_launch(api) || api == Api::cudaConfigureCall || api == Api::cudaGraphLaunch || records_event(api) ||
+         is_wait(api) || shapes_graph(api);
+}
+
+void LaunchState::apply(const Call& call, const Origin& origin) {
+  const Api api = call.api();
+  if (is_launch(api)) {
+    record_launch(call, origin);
+  } else if (api == Api::cudaGraphLaunch) {
+    PastLaunch& past = next_slot(call, origin).past;
+    past.launch = {};
+    past.launch.stream = stream_of(call);
+    past.graph = call.first(FieldKind::Handle).value_or(0);
+  } else if (records_event(api)) {
+    recorded_events_[events_recorded_++ % recorded_events_.size()] = {call.first(FieldKind::Event).value_or(0),
+                                                                      stream_of(call), origin};
+  } else if (api == Api::cudaConfigureCall) {
+    Layout::find(*call.function).read(call, configured_[call.thread]);
+  } else if (is_wait(api)) {
+    apply_wait(call, origin);
+  } else if (shapes_graph(api)) {
+    apply_graph(call, origin);
+  }
 }
 
 std::optional<Launch> LaunchState::launch_of(const Call& call) const {
-  if (!is_launch(call.api())) return std::nullopt;
-  Launch launch = configuration_of(call);
+  return is_launch(call.api()) ? configuration_of(call) : std::nullopt;
+}
+
+std::optional<Launch> LaunchState::configuration_of(const Call& call) const {
+  const Layout layout = layout_.of == call.function ? layout_ : Layout::find(*call.function);
+  Launch launch;
   if (call.api() == Api::cudaLaunch) {
     const auto configured = configured_.find(call.thread);
     if (configured == configured_.end()) return std::nullopt;
     launch = configured->second;
+  } else if (!layout.grid || !call.has(*layout.grid)) {
+    return std::nullopt;
   }
-  launch.function = call.value("func");
-  launch.details = call.load<LaunchDetails>("launch.cluster.x");
-  launch.cooperative = call.api() == Api::cudaLaunchCooperativeKernel || launch.details.cooperative != 0;
+  layout.read(call, launch);
   return launch;
+}
+
+std::vector<const PastLaunch*> LaunchState::unfinished(int device) const {
+  std::vector<const PastLaunch*> launches;
+  for (std::uint64_t number = settled_; number < launched_; ++number) {
+    const Slot& slot = slots_[number % slots_.size()];
+    if (slot.waits_needed > 0 && slot.past.device == device) launches.push_back(&slot.past);
+  }
+  return launches;
+}
+
+std::span<const PastLaunch> LaunchState::kernels_of(Address graph) const {
+  const auto found = graphs_.find(graph);
+  return found == graphs_.end() ? std::span<const PastLaunch>{} : found->second;
+}
+
+LaunchState::Slot& LaunchState::next_slot(const Call& call, const Origin& origin) {
+  Slot& slot = slots_[launched_ % slots_.size()];
+  if (launched_++ - settled_ == slots_.size()) {
+    ++settled_;
+    forgotten_ += slot.waits_needed > 0 ? 1 : 0;
+  }
+  slot.waits_needed = kWaitsByOtherThreads;
+  slot.past.graph = 0;
+  slot.past.device = call.device;
+  slot.past.origin = origin;
+  return slot;
+}
+
+void LaunchState::record_launch(const Call& call, const Origin& origin) {
+  if (layout_.of != call.function) layout_ = Layout::find(*call.function);
+  Launch& launch = next_slot(call, origin).past.launch;
+  if (call.api() == Api::cudaLaunch) {
+    launch = configured_[call.thread];
+    configured_.erase(call.thread);
+  }
+  layout_.read(call, launch);
+}
+
+// With no mark, the call waited for the whole device.
+void LaunchState::finish(const Call& call, const Origin& origin, const Mark* up_to) {
+  for (std::uint64_t number = settled_; number < launched_; ++number) {
+    Slot& slot = slots_[number % slots_.size()];
+    const PastLaunch& past = slot.past;
+    if (slot.waits_needed == 0 || past.device != call.device) continue;
+    const bool same_thread = past.origin.thread == (up_to ? up_to->origin.thread : call.thread);
+    if (up_to && (past.launch.stream != up_to->stream || past.origin.serial > up_to->origin.serial)) continue;
+    if (up_to && up_to->stream == kPerThreadStream && !same_thread) continue;
+    slot.waits_needed = same_thread ? 0 : slot.waits_needed - 1;
+    last_synchronization_ = origin;
+  }
+  while (settled_ < launched_ && slots_[settled_ % slots_.size()].waits_needed == 0) ++settled_;
+  if (settled_ == launched_) forgotten_ = 0;
+}
+
+void LaunchState::apply_wait(const Call& call, const Origin& origin) {
+  using enum Api;
+  if (settled_ == launched_) return;
+  if (is_one_of(call.api(), {cudaEventSynchronize, cudaEventQuery})) {
+    const Address event = call.first(FieldKind::Event).value_or(0);
+    const Mark* latest = nullptr;
+    for (const Mark& mark : recorded_events_) {
+      if (mark.event == event && (!latest || mark.origin.serial > latest->origin.serial)) latest = &mark;
+    }
+    if (latest) finish(call, origin, latest);
+  } else if (is_one_of(call.api(), {cudaStreamSynchronize, cudaStreamQuery, cudaMemcpy})) {
+    // Copies in the other directions may return before the stream has drained.
+    if (call.api() == cudaMemcpy && (call.int_value("kind") != cudaMemcpyDeviceToHost || !call.value("count"))) return;
+    const Mark now{0, stream_of(call), origin};
+    finish(call, origin, &now);
+  } else {
+    finish(call, origin, nullptr);
+  }
+}
+
+void LaunchState::apply_graph(const Call& call, const Origin& origin) {
+  switch (call.api()) {
+    case Api::cudaStreamBeginCapture:
+    case Api::cudaStreamBeginCaptureToGraph:
+      captures_[stream_of(call)] = origin;
+      break;
+    case Api::cudaStreamEndCapture:
+      end_capture(call);
+      break;
+    case Api::cudaGraphAddKernelNode: {
+      std::vector<PastLaunch>& kernels = graphs_[call.value("graph")];
+      const std::optional<Launch> node = configuration_of(call);
+      if (node && kernels.size() < kRememberedLaunches) kernels.push_back({*node, 0, call.device, origin});
+      break;
+    }
+    case Api::cudaGraphDestroy:
+    case Api::cudaGraphExecDestroy:
+      graphs_.erase(call.first(FieldKind::Handle).value_or(0));
+      break;
+    default: {
+      const std::span<const PastLaunch> kernels = kernels_of(call.value("graph"));
+      graphs_[call.value("*pGraphExec")] = std::vector(kernels.begin(), kernels.end());
+    }
+  }
+}
+
+// What was launched during the capture has not run: it belongs to the graph.
+void LaunchState::end_capture(const Call& call) {
+  const Address stream = stream_of(call);
+  const auto capture = captures_.find(stream);
+  if (capture == captures_.end()) return;
+  const Origin begun = capture->second;
+  captures_.erase(capture);
+  std::vector<PastLaunch> kernels;
+  for (std::uint64_t number = settled_; number < launched_; ++number) {
+    Slot& slot = slots_[number % slots_.size()];
+    const PastLaunch& past = slot.past;
+    const bool may_have_joined = past.origin.thread == begun.thread && past.launch.stream != kLegacyStream;
+    if (past.origin.serial < begun.serial || (past.launch.stream != stream && !may_have_joined)) continue;
+    if (!past.graph) kernels.push_back(past);
+    if (past.launch.stream == stream) slot.waits_needed = 0;
+  }
+  graphs_[call.value("*pGraph")] = std::move(kernels);
 }
 
 }  // namespace cuwhy

@@ -1,7 +1,8 @@
-// Kernel launches, in one form for all the calls that make one.
+// Kernel launches, in one form for all the calls that make one, and those that may still be running.
 #pragma once
 
 #include <map>
+#include <vector>
 
 #include "model/call.hpp"
 #include "model/launch_details.hpp"
@@ -18,18 +19,84 @@ struct Launch {
   LaunchDetails details;
 };
 
+// A launch that the runtime accepted.
+struct PastLaunch {
+  Launch launch;
+  Address graph = 0;  // for a cudaGraphLaunch, which has a stream and no function
+  int device = 0;
+  Origin origin;
+};
+
 bool is_launch(Api api);
+// The calls that take a cudaKernelNodeParams.
+bool is_kernel_node(Api api);
 
 class LaunchState {
  public:
+  static constexpr std::size_t kRememberedLaunches = 64;
+
   static bool follows(Api api);
   void apply(const Call& call, const Origin& origin);
 
-  // Empty for a call that is no launch.
+  // Empty for a call that is no launch, and for a cudaLaunch that was not configured.
   std::optional<Launch> launch_of(const Call& call) const;
+  // Also for a kernel node, and for cudaConfigureCall and the cluster occupancy queries.
+  std::optional<Launch> configuration_of(const Call& call) const;
+
+  // The remembered launches that no successful synchronization has waited for, oldest first.
+  std::vector<const PastLaunch*> unfinished(int device) const;
+  // How many more there may be, which later ones pushed out.
+  std::uint64_t forgotten() const { return forgotten_; }
+  // The latest successful call that waited for a launch.
+  const std::optional<Origin>& last_synchronization() const { return last_synchronization_; }
+  // The first kernels that were captured or added to an executable graph.
+  std::span<const PastLaunch> kernels_of(Address graph) const;
 
  private:
+  // Where a function keeps the parts of a launch, so that a launch need not search its fields by name.
+  struct Layout {
+    const Function* of = nullptr;
+    const Field* function = nullptr;
+    const Field* grid = nullptr;
+    const Field* block = nullptr;
+    const Field* shared_bytes = nullptr;
+    const Field* stream = nullptr;
+    const Field* details = nullptr;
+
+    static Layout find(const Function& function);
+    void read(const Call& call, Launch& launch) const;
+  };
+
+  struct Slot {
+    PastLaunch past;
+    int waits_needed = 0;  // 0 once it has finished
+  };
+
+  // A point in a stream.
+  struct Mark {
+    Address event = 0;
+    Address stream = 0;
+    Origin origin;
+  };
+
+  Slot& next_slot(const Call& call, const Origin& origin);
+  void record_launch(const Call& call, const Origin& origin);
+  void finish(const Call& call, const Origin& origin, const Mark* up_to);
+  void apply_wait(const Call& call, const Origin& origin);
+  void apply_graph(const Call& call, const Origin& origin);
+  void end_capture(const Call& call);
+
   std::map<std::uint32_t, Launch> configured_;  // by thread: from cudaConfigureCall, until its cudaLaunch
+  Layout layout_;                               // of the latest launch
+  std::array<Slot, kRememberedLaunches> slots_;
+  std::uint64_t launched_ = 0;
+  std::uint64_t settled_ = 0;  // the launches before this one have finished or are forgotten
+  std::uint64_t forgotten_ = 0;
+  std::optional<Origin> last_synchronization_;
+  std::array<Mark, 8> recorded_events_;
+  std::uint64_t events_recorded_ = 0;
+  std::map<Address, Origin> captures_;                 // by stream
+  std::map<Address, std::vector<PastLaunch>> graphs_;  // by graph, and by executable graph
 };
 
 }  // namespace cuwhy

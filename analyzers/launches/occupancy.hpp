@@ -1,0 +1,25 @@
+// How much of a kernel fits on a GPU at once. Each answer is empty where the Device lacks a limit that it needs.
+#pragma once
+
+#include "model/device.hpp"
+#include "model/gpu_code.hpp"
+#include "model/state/code.hpp"
+
+namespace cuwhy {
+
+// The registers that a block takes from cudaDevAttrMaxRegistersPerBlock, rounded up as the hardware hands them out.
+std::uint64_t registers_of_block(const Device& device, int registers_per_thread, std::uint64_t threads);
+
+// The most threads in a block: cudaFuncAttributes::maxThreadsPerBlock.
+std::optional<std::int64_t> largest_block(const Device& device, const KernelResources& kernel);
+
+// The most dynamic shared memory in a block: cudaFuncAttributes::maxDynamicSharedSizeBytes.
+std::optional<std::int64_t> dynamic_shared_limit(const Device& device, const KernelResources& kernel,
+                                                 const KernelSettings& settings);
+
+// What cudaOccupancyMaxActiveBlocksPerMultiprocessor answers: 0 for a block that cannot be launched.
+std::optional<std::int64_t> blocks_per_multiprocessor(const Device& device, const KernelResources& kernel,
+                                                      const KernelSettings& settings, std::uint64_t threads,
+                                                      std::uint64_t dynamic_shared_bytes);
+
+}  // namespace cuwhy

@@ -1,0 +1,33 @@
+// What each release of CUDA can build for. A version is 11080 for 11.8, and an architecture is 90 for sm_90.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cuwhy {
+
+struct ToolkitRange {
+  int first = 0;
+  std::optional<int> last;  // empty while the newest toolkit still has it
+
+  bool contains(int version) const { return version >= first && (!last || version <= *last); }
+};
+
+// Every architecture that some toolkit can target, oldest first.
+std::vector<int> known_architectures();
+// Empty for an architecture that is not known.
+std::optional<ToolkitRange> toolkits_for(int architecture);
+bool can_target(int toolkit_version, int architecture);
+std::optional<int> newest_architecture(int toolkit_version);
+// The number after "compute_" for a GPU. It is the GPU's own, but for 2.1.
+constexpr int virtual_architecture(int capability) { return capability == 21 ? 20 : capability; }
+// "CUDA 11.8 or later", "CUDA 8.0 to 12.9".
+std::string text_of(const ToolkitRange& range);
+
+// The PTX that this release writes, and that its driver can read: 78 for 11080.
+int ptx_version_of_cuda(int cuda_version);
+// The first release that has this PTX: 11080 for 78. It is 0 for a version that is not given.
+int cuda_version_of_ptx(int ptx_version);
+
+}  // namespace cuwhy
