@@ -4,11 +4,10 @@
 #include <map>
 #include <span>
 
+#include "binaries/bytes.hpp"
 #include "model/gpu_code.hpp"
 
 namespace cuwhy {
-
-using Bytes = std::span<const unsigned char>;
 
 // In this process: the fat binaries behind the wrapper that was passed to __cudaRegisterFatBinary.
 std::vector<Bytes> fat_binaries_at(std::uint64_t wrapper);

@@ -1,0 +1,125 @@
+#include "binaries/runtimes.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "model/api.hpp"
+
+namespace cuwhy {
+namespace {
+
+// Every runtime has more than twice as many functions.
+constexpr std::size_t kQuorum = 100;
+// Stubs that forward each function to a real runtime have all of its names, but none of its texts.
+constexpr std::string_view kRuntimeText = "CUDA driver version is insufficient for CUDA runtime version";
+constexpr std::string_view kVersionFunction = "cudaRuntimeGetVersion";
+constexpr std::uint64_t kLongestVersionFunction = 4096;
+constexpr std::uint64_t kLongestVersionStore = 96;
+
+bool has_runtime_text(const ElfFile& file) {
+  const auto holds_text = [](Bytes bytes) {
+    return !bytes.empty() && memmem(bytes.data(), bytes.size(), kRuntimeText.data(), kRuntimeText.size());
+  };
+  // The section spares a search through the fat binaries, which share its segment.
+  if (const auto* constants = file.section(".rodata")) return holds_text(file.contents(*constants));
+  return std::any_of(file.segments().begin(), file.segments().end(), [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_LOAD && holds_text(file.contents(segment));
+  });
+}
+
+bool looks_like_api(std::string_view name) {
+  if (name.starts_with("__")) name.remove_prefix(2);
+  // A dot marks a piece that the compiler split off.
+  return name.size() > 4 && name.starts_with("cuda") && name[4] >= 'A' && name[4] <= 'Z' &&
+         name.find('.') == std::string_view::npos;
+}
+
+std::vector<Entry> named_functions(const SymbolTable& symbols) {
+  std::vector<Entry> entries;
+  for (std::size_t index = 0; index < symbols.size(); ++index) {
+    const auto symbol = symbols[index];
+    if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
+    if (const auto name = symbols.name(symbol); looks_like_api(name)) {
+      entries.push_back({name, symbol.st_value, symbol.st_size});
+    }
+  }
+  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.address < b.address; });
+  return entries;
+}
+
+// A file holds several runtimes when its parts were linked beforehand. Each then begins where a name comes again.
+std::vector<std::vector<Entry>> split_into_copies(const std::vector<Entry>& entries) {
+  std::vector<std::vector<Entry>> copies(1);
+  std::set<std::string_view> seen;
+  for (const auto& entry : entries) {
+    if (!seen.insert(entry.symbol).second) {
+      copies.emplace_back();
+      seen = {entry.symbol};
+    }
+    copies.back().push_back(entry);
+  }
+  return copies;
+}
+
+std::optional<int> stored_version(const std::vector<Instruction>& instructions) {
+  for (const auto& instruction : instructions) {
+    const auto value = instruction.stored_value.value_or(0);
+    if (value >= 3000 && value < 100000 && value % 10 == 0) return static_cast<int>(value);
+  }
+  return std::nullopt;
+}
+
+// cudaRuntimeGetVersion, or a short function that it calls, stores the version as a constant.
+int read_version(const ElfFile& file, const Entry& entry, Decoder& decoder) {
+  const auto decode = [&](std::uint64_t address, std::uint64_t size) {
+    const Bytes code = file.from_address(address);
+    return decoder.decode_all(code.first(std::min(code.size(), size)), address);
+  };
+  const auto body = decode(entry.address, std::min(entry.size, kLongestVersionFunction));
+  if (const auto version = stored_version(body)) return *version;
+  for (const auto& instruction : body) {
+    if (!instruction.direct || !instruction.target || *instruction.target - entry.address < entry.size) continue;
+    if (const auto version = stored_version(decode(*instruction.target, kLongestVersionStore))) return *version;
+  }
+  return 0;
+}
+
+FoundRuntime runtime_of(const ElfFile& file, const std::vector<Entry>& entries, Decoder& decoder) {
+  FoundRuntime runtime;
+  for (const auto& entry : entries) {
+    if (find_function(entry.symbol, 0)) runtime.entries.push_back(entry);
+    if (entry.symbol == kVersionFunction) runtime.version = read_version(file, entry, decoder);
+  }
+  if (runtime.entries.empty()) return runtime;
+  for (const auto& entry : entries) {
+    // Outside the runtime's code, such a name is one of the program's own.
+    const bool inside =
+        entry.address > runtime.entries.front().address && entry.address < runtime.entries.back().address;
+    if (inside && !find_function(entry.symbol, 0)) runtime.newer.push_back(entry.symbol);
+  }
+  if (runtime.version == 0) runtime.problem = "its version could not be read";
+  return runtime;
+}
+
+std::vector<FoundRuntime> runtimes_by_symbols(const ElfFile& file, std::uint32_t table, Decoder& decoder) {
+  std::vector<FoundRuntime> runtimes;
+  for (const auto& copy : split_into_copies(named_functions(file.symbols(table)))) {
+    if (copy.size() < kQuorum) continue;
+    auto runtime = runtime_of(file, copy, decoder);
+    runtime.shared = table == SHT_DYNSYM;
+    if (runtime.entries.size() >= kQuorum) runtimes.push_back(std::move(runtime));
+  }
+  return runtimes;
+}
+
+}  // namespace
+
+std::vector<FoundRuntime> find_runtimes(const ElfFile& file, Decoder& decoder) {
+  if (file.header().e_machine != EM_X86_64 || !has_runtime_text(file)) return {};
+  for (const std::uint32_t table : {SHT_DYNSYM, SHT_SYMTAB}) {
+    if (auto runtimes = runtimes_by_symbols(file, table, decoder); !runtimes.empty()) return runtimes;
+  }
+  return {{.stripped = true, .problem = "it has no symbols"}};
+}
+
+}  // namespace cuwhy
