@@ -37,7 +37,10 @@ struct Process {
   int pid = 0;
   std::string host;
   std::string executable;
-  std::optional<int> rank;  // from MPI's or Slurm's variables
+  std::optional<int> rank;         // from MPI's or Slurm's variables
+  std::string simulated_gpu = {};  // the --simulate that `cuwhy run` started it with
+
+  bool operator==(const Process&) const = default;
 };
 
 struct Failure {
@@ -76,6 +79,16 @@ struct Gap {
   std::uint64_t count = 1;
 };
 
+// One start of the program by `cuwhy run`.
+struct Run {
+  std::vector<std::string> command;
+  std::string simulated_gpu;
+  int program_status = 0;  // as a shell gives it: 128 + N after signal N
+  bool timed_out = false;
+  Verdict verdict = Verdict::Inconclusive;
+  int status = 0;  // what cuwhy exits with for this run
+};
+
 struct Report {
   bool simulated = false;
   bool complete = false;  // false while the process runs, and if it died: `calls` and counts may then be low
@@ -88,6 +101,7 @@ struct Report {
   std::vector<Failure> failures;
   std::vector<Gap> gaps;
   std::vector<std::string> notes;  // limits of the run that leave the verdict as it is
+  std::vector<Run> runs;
 
   Verdict verdict() const;
 };

@@ -6,7 +6,12 @@
 
 namespace cuwhy {
 
+inline constexpr std::string_view kReportFormat = "cuwhy-report/";
+inline constexpr int kReportVersion = 1;
+
 std::string report_json(const Report& report);
+// Throws InputError for a text that is empty, cut off, no report, or of a newer format.
+Report parse_report(std::string_view text);
 
 // A trace holds these in the same form.
 void to_json(Json& json, const Process& process);

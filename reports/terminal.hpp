@@ -7,6 +7,7 @@ namespace cuwhy {
 
 struct TerminalStyle {
   bool colour = false;
+  std::size_t width = 120;
 
   // Colour on a TTY, unless NO_COLOR is set.
   static TerminalStyle for_descriptor(int descriptor);
@@ -17,6 +18,8 @@ std::string sighting_text(const Failure& failure, const Sighting& sighting, cons
 std::string gap_text(const Gap& gap, const TerminalStyle& style);
 // "cuwhy: " and a message, whose control characters are shown rather than obeyed.
 std::string message_text(std::string_view message);
+// One line for each failure, then the gaps, notes and verdict: for the end of a run, whose explanations are above it.
+std::string summary_text(const Report& report, const TerminalStyle& style);
 // Every failure, gap and note, and the verdict.
 std::string report_text(const Report& report, const TerminalStyle& style);
 

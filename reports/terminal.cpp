@@ -1,0 +1,224 @@
+#include "reports/terminal.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+
+#include "model/text.hpp"
+#include "reports/files.hpp"
+#include "reports/wording.hpp"
+
+namespace cuwhy {
+namespace {
+
+constexpr std::string_view kRed = "1;31";
+constexpr std::string_view kGreen = "1;32";
+constexpr std::string_view kYellow = "1;33";
+constexpr std::string_view kBold = "1";
+constexpr std::string_view kFaint = "2";
+constexpr std::size_t kCallersShown = 3;
+constexpr std::size_t kRecentCallsShown = 8;
+constexpr std::size_t kDeepestCallIndent = 32;
+
+std::string painted(std::string_view text, std::string_view code, const TerminalStyle& style) {
+  return style.colour ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);
+}
+
+std::size_t columns(std::string_view text) {
+  return std::count_if(text.begin(), text.end(), [](char letter) { return (letter & 0xc0) != 0x80; });
+}
+
+// Lines break only after `gap`, so a long path stays whole. The first line starts at column `start`.
+std::string wrapped(std::string_view raw, std::size_t start, std::size_t indent, const TerminalStyle& style,
+                    std::string_view gap = " ") {
+  const std::string text = printable(raw);
+  std::string lines;
+  std::size_t column = start;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t found = text.find(gap, at);
+    const std::size_t end = found == std::string::npos ? text.size() : found + gap.size();
+    const std::string_view piece = std::string_view(text).substr(at, end - at);
+    if (at > 0 && column + columns(trimmed(piece)) > style.width) {
+      lines.back() = '\n';
+      lines.append(indent, ' ');
+      column = indent;
+    }
+    lines += piece;
+    column += columns(piece);
+    at = end;
+  }
+  return lines + '\n';
+}
+
+// "  why: " and the sentences, one under the other.
+std::string paragraph(std::string_view label, std::string_view colour, const std::vector<std::string>& sentences,
+                      const TerminalStyle& style) {
+  const std::size_t indent = label.size() + 3;
+  std::string text;
+  for (const std::string& sentence : sentences) {
+    if (sentence.empty()) continue;
+    text += text.empty() ? "  " + painted(label, colour, style) + " " : std::string(indent, ' ');
+    text += wrapped(sentence, indent, indent, style);
+  }
+  return text;
+}
+
+std::string call_lines(std::string_view call, std::size_t margin, const TerminalStyle& style) {
+  const std::size_t indent = margin + std::min(call.find('(') + 1, kDeepestCallIndent);
+  return std::string(margin, ' ') + wrapped(call, margin, indent, style, ", ");
+}
+
+std::string heading(const Failure& failure, const TerminalStyle& style) {
+  std::string text = "cuwhy: " + painted(printable(headline(failure)), failure.suppressed ? kFaint : kRed, style);
+  if (!failure.causes.empty()) text += " [" + printable(failure.causes.front().rule) + "]";
+  if (const auto found = marks(failure); !found.empty()) text += " (" + join(found, ", ") + ")";
+  return text + '\n';
+}
+
+std::string place_lines(const Failure& failure, const TerminalStyle& style) {
+  std::string text = "  at " + painted(printable(site_text(failure.site)), kBold, style) + '\n';
+  for (const SourceLine& line : source_lines(failure.site, 0)) {
+    text += painted(fmt::format("  {:>5} | ", line.number), kFaint, style) + printable(trimmed(line.text)) + '\n';
+  }
+  const std::vector<Site> frames = callers(failure);
+  for (std::size_t index = 0; index < std::min(frames.size(), kCallersShown); ++index) {
+    text += painted("     from " + printable(site_text(frames[index])), kFaint, style) + '\n';
+  }
+  return text;
+}
+
+std::string cause_lines(const Cause& cause, bool first, const TerminalStyle& style) {
+  std::vector<std::string> sentences{first ? cause.summary : fmt::format("{} [{}]", cause.summary, cause.rule)};
+  for (const Evidence& evidence : cause.evidence) sentences.push_back(evidence_text(evidence));
+  const bool proven = cause.certainty == Certainty::Proven;
+  const std::string_view label = first ? (proven ? "why:" : "likely:") : (proven ? "also:" : "or:");
+  return paragraph(label, kYellow, sentences, style) + paragraph("fix:", kGreen, {cause.fix}, style);
+}
+
+std::string recent_call_lines(const Failure& failure, const TerminalStyle& style) {
+  const std::vector<RecentCall>& calls = failure.recent_calls;
+  if (calls.empty() || failure.injected) return {};
+  std::string text = "  " + painted("the calls before it:", kBold, style) + '\n';
+  for (std::size_t index = calls.size() - std::min(calls.size(), kRecentCallsShown); index < calls.size(); ++index) {
+    const RecentCall& call = calls[index];
+    std::string line = call.text.empty() ? call.api : call.text;
+    if (call.error.code != 0) line += " = " + call.error.name;
+    if (call.site.known()) line += " at " + place_text(call.site);
+    text += call_lines(line, 4, style);
+  }
+  return text;
+}
+
+std::string failure_lines(const Failure& failure, bool with_hint, const TerminalStyle& style) {
+  std::string text = heading(failure, style) + place_lines(failure, style);
+  if (!failure.text.empty()) text += call_lines(failure.text, 2, style);
+  for (const Cause& cause : failure.causes) text += cause_lines(cause, &cause == failure.causes.data(), style);
+  if (failure.causes.empty()) {
+    text += paragraph("why:", kYellow, {no_cause_text(failure)}, style) + recent_call_lines(failure, style);
+  }
+  std::vector<std::string> sightings;
+  sightings.reserve(failure.seen_at.size());
+  for (const Sighting& sighting : failure.seen_at) sightings.push_back(sighting_sentence(sighting));
+  text += paragraph("seen:", kBold, sightings, style) + paragraph("note:", kBold, caveats(failure), style);
+  if (!failure.processes.empty()) text += paragraph("in:", kBold, {processes_text(failure.processes)}, style);
+  return with_hint ? text + paragraph("hint:", kFaint, {debug_hint(failure.site)}, style) : text;
+}
+
+std::string verdict_word(Verdict verdict, const TerminalStyle& style) {
+  return painted(name_of(verdict),
+                 verdict == Verdict::Clean    ? kGreen
+                 : verdict == Verdict::Failed ? kRed
+                                              : kYellow,
+                 style);
+}
+
+std::string run_table(const Report& report, const TerminalStyle& style) {
+  std::size_t widest = 3;
+  for (const Run& run : report.runs) widest = std::max(widest, columns(printable(run.simulated_gpu)));
+  std::string text = fmt::format("  {:<{}}  {:<12}  {:<6}  failures\n", "GPU", widest, "verdict", "status");
+  for (const Run& run : report.runs) {
+    const auto failures = std::count_if(report.failures.begin(), report.failures.end(), [&](const Failure& failure) {
+      return !failure.suppressed &&
+             std::any_of(failure.processes.begin(), failure.processes.end(),
+                         [&](const Process& process) { return process.simulated_gpu == run.simulated_gpu; });
+    });
+    text += fmt::format("  {:<{}}  {}{:{}}  {:<6}  {}\n", printable(run.simulated_gpu), widest,
+                        verdict_word(run.verdict, style), "", 12 - name_of(run.verdict).size(), run.status, failures);
+  }
+  return text;
+}
+
+std::string closing_lines(const Report& report, const TerminalStyle& style) {
+  std::string text;
+  for (const Gap& gap : report.gaps) text += gap_text(gap, style);
+  for (const std::string& note : notes_of(report)) text += "cuwhy: note: " + wrapped(note, 13, 13, style);
+  if (report.runs.size() > 1 && report.simulated) text += run_table(report, style);
+  text += fmt::format("cuwhy: {}: {}", verdict_word(report.verdict(), style), tally_text(report));
+  const std::string ending = report.runs.size() == 1 ? ending_text(report.runs.front()) : "";
+  return text + (ending.empty() ? "" : "; " + ending) + ".\n";
+}
+
+}  // namespace
+
+TerminalStyle TerminalStyle::for_descriptor(int descriptor) {
+  const int saved_errno = errno;
+  TerminalStyle style;
+  if (isatty(descriptor)) {
+    const char* no_colour = std::getenv("NO_COLOR");
+    const char* terminal = std::getenv("TERM");
+    style.colour = !(no_colour && *no_colour) && !(terminal && std::string_view(terminal) == "dumb");
+    constexpr std::size_t kNarrowest = 60;
+    winsize size{};
+    if (ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
+      style.width = std::clamp<std::size_t>(size.ws_col, kNarrowest, style.width);
+    }
+  }
+  errno = saved_errno;
+  return style;
+}
+
+std::string failure_text(const Failure& failure, const TerminalStyle& style) {
+  return failure_lines(failure, true, style);
+}
+
+std::string sighting_text(const Failure& failure, const Sighting& sighting, const TerminalStyle& style) {
+  const std::string sentence =
+      fmt::format("{} at {} returned the {} of {} at {}.", sighting.api, site_text(sighting.site), failure.error.name,
+                  failure.api, place_text(failure.site));
+  return "cuwhy: " + wrapped(sentence, 7, 7, style) + paragraph("note:", kBold, {sighting.note}, style);
+}
+
+std::string gap_text(const Gap& gap, const TerminalStyle& style) {
+  return "cuwhy: " + painted("not checked:", kYellow, style) + " " + wrapped(gap_sentence(gap), 20, 7, style);
+}
+
+std::string message_text(std::string_view message) { return "cuwhy: " + printable(message) + '\n'; }
+
+std::string summary_text(const Report& report, const TerminalStyle& style) {
+  std::string text = report.failures.empty() ? "" : "cuwhy: summary\n";
+  for (const Failure& failure : report.failures) {
+    std::string line = fmt::format("{}: {}", place_text(failure.site), headline(failure));
+    if (!failure.causes.empty()) line += " [" + failure.causes.front().rule + "]";
+    std::vector<std::string> found = marks(failure);
+    if (failure.processes.size() > 1) found.push_back(processes_text(failure.processes));
+    if (!found.empty()) line += " (" + join(found, "; ") + ")";
+    text += "  " + printable(line) + '\n';
+  }
+  return text + closing_lines(report, style);
+}
+
+std::string report_text(const Report& report, const TerminalStyle& style) {
+  std::string text;
+  std::vector<std::string> hinted;
+  for (const Failure& failure : report.failures) {
+    const bool first_of_module = std::find(hinted.begin(), hinted.end(), debug_hint(failure.site)) == hinted.end();
+    if (first_of_module) hinted.push_back(debug_hint(failure.site));
+    text += failure_lines(failure, first_of_module, style) + '\n';
+  }
+  return text + closing_lines(report, style);
+}
+
+}  // namespace cuwhy

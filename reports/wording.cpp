@@ -1,0 +1,190 @@
+#include "reports/wording.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "model/json.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy {
+namespace {
+
+// C1 controls, line separators, the marks that reorder text, and the two characters that XML forbids.
+bool is_unsafe(std::uint32_t code) {
+  return (code >= 0x80 && code <= 0x9f) || code == 0x61c || code == 0x200e || code == 0x200f ||
+         (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
+}
+
+std::string with_place(std::string_view sentence, const std::optional<Site>& site) {
+  if (!site || !site->known()) return std::string(sentence);
+  const bool full_stop = sentence.ends_with('.');
+  if (full_stop) sentence.remove_suffix(1);
+  return fmt::format("{} ({}){}", sentence, place_text(*site), full_stop ? "." : "");
+}
+
+// "0-3, 7".
+std::string ranges_text(const std::set<int>& numbers) {
+  std::vector<std::string> ranges;
+  for (auto at = numbers.begin(); at != numbers.end();) {
+    const int first = *at;
+    int last = first;
+    while (++at != numbers.end() && *at - 1 == last) last = *at;
+    ranges.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
+  }
+  return join(ranges, ", ");
+}
+
+std::string processes_count(std::size_t count) { return fmt::format("{} process{}", count, count == 1 ? "" : "es"); }
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  const std::string valid = valid_utf8(text);
+  std::string shown;
+  for (std::size_t at = 0; at < valid.size();) {
+    const auto lead = static_cast<unsigned char>(valid[at]);
+    const std::size_t length = lead < 0x80 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    std::uint32_t code = length == 1 ? lead : lead & (0x7fU >> length);
+    for (std::size_t next = 1; next < length; ++next) code = code << 6 | (valid[at + next] & 0x3f);
+    if (code < 0x20 || code == 0x7f) {
+      shown += fmt::format("\\x{:02x}", code);
+    } else if (is_unsafe(code)) {
+      shown += fmt::format("\\u{:04x}", code);
+    } else {
+      shown.append(valid, at, length);
+    }
+    at += length;
+  }
+  return shown;
+}
+
+std::string headline(const Failure& failure) {
+  return fmt::format("{} {} with {}", failure.api, failure.crashed ? "crashed" : "failed", failure.error.name);
+}
+
+std::vector<std::string> marks(const Failure& failure) {
+  std::vector<std::string> found;
+  if (failure.count > 1) found.push_back(counted(failure.count, "time"));
+  if (failure.injected) found.emplace_back("injected");
+  if (failure.suppressed) found.emplace_back("suppressed");
+  return found;
+}
+
+std::string site_text(const Site& site) {
+  if (site.function.empty()) return place_text(site);
+  if (!site.file.empty()) return fmt::format("{} ({})", site.function, place_text(site));
+  return site.module.empty() ? place_text(site) : fmt::format("{} ({})", place_text(site), base_name(site.module));
+}
+
+std::vector<Site> callers(const Failure& failure) {
+  std::vector<Site> found;
+  auto frame = std::find(failure.stack.begin(), failure.stack.end(), failure.site);
+  while (frame != failure.stack.end() && frame->function != "main" && ++frame != failure.stack.end()) {
+    if (base_name(frame->module).starts_with("libc.so")) break;
+    if (frame->known() && !is_toolkit_frame(*frame)) found.push_back(*frame);
+  }
+  return found;
+}
+
+std::string evidence_text(const Evidence& evidence) { return with_place(evidence.text, evidence.site); }
+
+std::string no_cause_text(const Failure& failure) {
+  if (!failure.note.empty()) return failure.note;
+  return failure.injected ? "cuwhy was asked to fail this call, and the runtime never saw it."
+                          : "cuwhy found no cause.";
+}
+
+std::string sighting_sentence(const Sighting& sighting) {
+  std::string sentence = fmt::format("{} at {}", sighting.api, site_text(sighting.site));
+  if (sighting.count > 1) sentence += ", " + counted(sighting.count, "time");
+  return sighting.note.empty() ? sentence : sentence + ": " + sighting.note;
+}
+
+std::string gap_sentence(const Gap& gap) {
+  const std::string sentence = with_place(gap.text, gap.site);
+  return gap.count > 1 ? fmt::format("{} ({})", sentence, counted(gap.count, "time")) : sentence;
+}
+
+std::vector<std::string> caveats(const Failure& failure) {
+  std::vector<std::string> found;
+  if (!failure.causes.empty() && !failure.note.empty()) found.push_back(failure.note);
+  if (failure.crashed) found.emplace_back("the call never returned: the process died inside the runtime.");
+  if (failure.after_unrun_kernel) {
+    found.emplace_back(
+        "the program had read back memory that a kernel would have written, and simulated kernels do not run. If these "
+        "arguments come from that memory, a real GPU may not fail here.");
+  }
+  for (const std::string& line : failure.driver_log) found.push_back("the driver logged: " + line);
+  return found;
+}
+
+std::string debug_hint(const Site& site) {
+  if (!site.file.empty() || site.module.empty()) return {};
+  return fmt::format("build {} with -g to get files and lines.", base_name(site.module));
+}
+
+std::string process_text(const Process& process) {
+  std::string text = process.rank ? fmt::format("rank {}, ", *process.rank) : "";
+  text += fmt::format("pid {}", process.pid);
+  if (!process.host.empty()) text += " on " + process.host;
+  if (!process.simulated_gpu.empty()) text += ", simulating " + process.simulated_gpu;
+  return text;
+}
+
+std::string processes_text(const std::vector<Process>& processes) {
+  if (processes.size() == 1) return process_text(processes.front());
+  std::set<int> ranks;
+  std::set<int> pids;
+  std::set<std::string> hosts;
+  std::set<std::string> gpus;
+  for (const Process& process : processes) {
+    (process.rank ? ranks : pids).insert(process.rank.value_or(process.pid));
+    if (!process.host.empty()) hosts.insert(process.host);
+    if (!process.simulated_gpu.empty()) gpus.insert(process.simulated_gpu);
+  }
+  std::vector<std::string> parts;
+  if (!ranks.empty()) parts.push_back((ranks.size() == 1 ? "rank " : "ranks ") + ranges_text(ranks));
+  if (!pids.empty()) parts.push_back((pids.size() == 1 ? "pid " : "pids ") + ranges_text(pids));
+  std::string text = processes_count(processes.size()) + ": " + listed(parts);
+  constexpr std::size_t kMostHostsNamed = 4;
+  if (hosts.size() > kMostHostsNamed) {
+    text += " on " + counted(hosts.size(), "host");
+  } else if (!hosts.empty()) {
+    text += " on " + listed({hosts.begin(), hosts.end()});
+  }
+  return gpus.empty() ? text : text + ", simulating " + listed({gpus.begin(), gpus.end()});
+}
+
+std::vector<std::string> notes_of(const Report& report) {
+  std::vector<std::string> notes = report.notes;
+  const bool said = std::any_of(notes.begin(), notes.end(), [](const std::string& note) {
+    return note.find("ernels did not run") != std::string::npos || note.find("ernels do not run") != std::string::npos;
+  });
+  if (report.simulated && !said) {
+    notes.emplace_back("the GPU was simulated: calls were checked, but kernels did not run.");
+  }
+  if (!report.complete) {
+    notes.emplace_back("a process was still running or had died when this was written, so counts may be low.");
+  }
+  return notes;
+}
+
+std::string tally_text(const Report& report) {
+  const auto suppressed = static_cast<std::size_t>(std::count_if(
+      report.failures.begin(), report.failures.end(), [](const Failure& failure) { return failure.suppressed; }));
+  const std::size_t standing = report.failures.size() - suppressed;
+  std::string text = standing ? counted(standing, "failure") : "no failure";
+  if (suppressed)
+    text += fmt::format(" ({} suppressed)",
+                        standing ? fmt::format("{} more", suppressed) : fmt::format("but {}", suppressed));
+  text += fmt::format(" in {}{}", report.complete ? "" : "at least ", counted(report.calls, "CUDA call"));
+  if (report.processes.size() > 1) text += " by " + processes_count(report.processes.size());
+  return text;
+}
+
+std::string ending_text(const Run& run) {
+  if (run.timed_out) return "the program ran out of time";
+  return run.program_status ? fmt::format("the program ended with status {}", run.program_status) : "";
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,41 @@
+// The sentences that every writer shares, so that the formats say the same thing.
+#pragma once
+
+#include "reports/report.hpp"
+
+namespace cuwhy {
+
+// Control characters, characters that reorder text, and bytes that are not UTF-8 become \xNN or \uNNNN.
+std::string printable(std::string_view text);
+
+// "cudaMalloc failed with cudaErrorMemoryAllocation".
+std::string headline(const Failure& failure);
+// "3 times", "suppressed", "injected".
+std::vector<std::string> marks(const Failure& failure);
+// "upload_frame (frame.cu:41)", or with no debug information "upload_frame+0x2f (player)".
+std::string site_text(const Site& site);
+// The program's own frames that led to the failure's site, innermost first.
+std::vector<Site> callers(const Failure& failure);
+// The sentence with its place: "array#1 came from cudaMallocArray (frame.cu:38)."
+std::string evidence_text(const Evidence& evidence);
+// What stands in for a summary when there is no cause.
+std::string no_cause_text(const Failure& failure);
+std::string sighting_sentence(const Sighting& sighting);
+std::string gap_sentence(const Gap& gap);
+// What else the reader must know to judge the failure.
+std::vector<std::string> caveats(const Failure& failure);
+// Empty where the site has a line.
+std::string debug_hint(const Site& site);
+
+// "rank 3, pid 812 on node7".
+std::string process_text(const Process& process);
+// "64 processes: ranks 0-63".
+std::string processes_text(const std::vector<Process>& processes);
+// The report's notes, and those that follow from its mode and state.
+std::vector<std::string> notes_of(const Report& report);
+// "2 failures (1 more suppressed) in 1234 CUDA calls".
+std::string tally_text(const Report& report);
+// "the program exited with status 2"; empty if it ended well.
+std::string ending_text(const Run& run);
+
+}  // namespace cuwhy
