@@ -1,3 +1,6 @@
 cli_sources = run_command(list_sources, check: true).stdout().split()
-cuwhy = executable('cuwhy', cli_sources, dependencies: [reports, simulator, binaries], install: true,
+rule_pages = custom_target('rule pages', output: 'rule_pages.cpp', depfile: 'rule_pages.d',
+  command: [python, '-B', files('reference/rule_pages.py'), '@OUTPUT@', '@DEPFILE@'],
+  depend_files: files('reference/example_source.py'))
+cuwhy = executable('cuwhy', cli_sources, rule_pages, dependencies: [reports, simulator, binaries], install: true,
   link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections'])
