@@ -8,13 +8,14 @@ scripts/record keep ARCHIVE.tar.xz        here: store the recordings in tests/fi
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 from support.programs import ROOT, TOOLKITS, MissingToolkit
 
-from recording import archives, auditing, packing
+from recording import archives, auditing, checking, packing
 from recording.archives import RecordingError
 
 BUILD = Path(os.environ.get("CUWHY_BUILD", ROOT / "build"))
@@ -67,6 +68,27 @@ def audit(options: argparse.Namespace) -> int:
         return 1 if worst else 0
 
 
+def check(options: argparse.Namespace) -> int:
+    command, checked, failed = built("cli/cuwhy"), 0, 0
+    with archives.unpacked(options.path) as recording:
+        for folder in sorted(recording.glob("examples/*/*/*/*")):
+            family, toolkit, name, form = folder.parts[-4:]
+            example = checking.examples_by_name().get((family, name))
+            if not example or not selected(options, family, toolkit) or not re.search(options.only, name):
+                continue
+            run = checking.RecordedRun(folder)
+            if options.show and form == "mistake":
+                print("====", family, toolkit, name, flush=True)
+                for trace in run.traces:
+                    subprocess.run([command, "analyze", trace])
+            problem = checking.problem(example, form, run.status, run.stdout, run.replayed(command))
+            if problem:
+                print(f"FAIL {family} {toolkit} {name} {form}: {problem}", flush=True)
+            checked, failed = checked + 1, failed + bool(problem)
+    print(f"{checked - failed} passed, {failed} failed")
+    return 0 if checked and not failed else 1
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "scripts/record", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -76,6 +98,7 @@ def parse_options() -> argparse.Namespace:
     for action, path, summary in [
         (pack, "DIR", "build the programs, and put them in DIR with the library and the runner"),
         (audit, "ARCHIVE", "set the rules' answers to the generated calls beside the runtime's"),
+        (check, "ARCHIVE", "replay the examples, and check each against its declared rule and mentions"),
         (keep, "ARCHIVE", "store the examples' recordings and the generators' samples as fixtures"),
     ]:
         parsers[action] = commands.add_parser(action.__name__, help=summary, description=summary)
@@ -88,6 +111,8 @@ def parse_options() -> argparse.Namespace:
     parsers[pack].add_argument("--no-generators", action="store_true")
     parsers[audit].add_argument("--samples", type=int, default=3, help="calls to show of each disagreement")
     parsers[audit].add_argument("--table", action="store_true", help="print only a Markdown table")
+    parsers[check].add_argument("--only", default="", metavar="REGEX", help="only the examples whose names match")
+    parsers[check].add_argument("--show", action="store_true", help="also print each explanation")
     return parser.parse_args()
 
 

@@ -1,0 +1,128 @@
+"""Every example, for each toolkit that has it: replayed from its real recording, simulated, and live on a GPU."""
+
+import functools
+import itertools
+import json
+import re
+import subprocess
+
+import pytest
+from recording import checking
+from recording.archives import EXAMPLE_FIXTURES, read_fixture
+from recording.checking import RecordedRun, failures_in, place
+from recording.packing import Program, all_programs, listed_examples
+from recording.runner import simulated_gpus, variables_in
+from support.programs import ROOT
+from support.running import COMMAND, report_validator, traced
+from tables import version_number
+
+FORMS = ["mistake", "repair"]
+
+
+@functools.cache
+def examples_of(program):
+    """Only the preprocessor is needed, so that the recorded tests run with no toolkit."""
+    major, minor = program.toolkit.split(".")
+    versions = {
+        "CUDART_VERSION": version_number(program.toolkit),
+        "__CUDACC_VER_MAJOR__": major,
+        "__CUDACC_VER_MINOR__": minor,
+    }
+    source = re.sub(r"(?m)^#include.*", "", (ROOT / program.source).read_text())
+    command = ["g++", "-E", "-P", "-x", "c++", *(f"-D{name}={value}" for name, value in versions.items()), "-"]
+    kept = subprocess.run(command, input=source, capture_output=True, text=True, check=True).stdout
+    return [checking.examples_by_name()[program.family, name] for name in re.findall(r"\bEXAMPLE\(\s*(\w+)", kept)]
+
+
+def each_example(wanted):
+    cases = [
+        pytest.param(program, example, id=f"{program.family}-{program.toolkit}-{example.name}")
+        for program in all_programs("examples")
+        for example in examples_of(program)
+        if wanted(example.needs)
+    ]
+    return pytest.mark.parametrize(("program", "example"), cases)
+
+
+@functools.lru_cache(2)
+def recorded_files(program):
+    path = EXAMPLE_FIXTURES / f"{program.family}-{program.toolkit}.tar.xz"
+    return read_fixture(path) if path.exists() else {}
+
+
+def recorded_run(program, example, form, tmp_path):
+    folder = tmp_path / example.name / form
+    folder.mkdir(parents=True)
+    for name, content in recorded_files(program).items():
+        if name.startswith(f"{example.name}/{form}/"):
+            (tmp_path / name).write_bytes(content)
+    assert any(folder.iterdir()), f"the {form} has no recording; docs/testing.md says how to make one"
+    return RecordedRun(folder)
+
+
+executable = functools.cache(Program.built)
+
+
+def check_live(program, example, form, **variables):
+    arguments = [example.name] if form == "mistake" else [example.name, "fixed"]
+    run = traced(executable(program, form == "mistake"), *arguments, **variables_in(example.needs), **variables)
+    problem = checking.problem(example, form, run.status, run.stdout, run.reports)
+    assert problem is None, f"{form}: {problem}\n{run.stderr}"
+
+
+def outline(reports):
+    return [
+        (each["api"], each["error"], each["count"], place(each["site"]), [place(seen) for seen in each["seen_at"]])
+        for each in failures_in(reports)
+    ]
+
+
+def calls_by_thread(traces, collapse_repeats):
+    sequences = {}
+    for process, trace in enumerate(traces):
+        for record in map(json.loads, trace.read_text().splitlines()):
+            if "call" in record and not record["call"].startswith(("__cudaRegister", "__cudaUnregister")):
+                sequences.setdefault((process, record.get("thread")), []).append((record["call"], record.get("error")))
+    if collapse_repeats:
+        return {thread: [call for call, _ in itertools.groupby(calls)] for thread, calls in sequences.items()}
+    return sequences
+
+
+@each_example(lambda needs: not simulated_gpus(needs))
+def test_recorded(program, example, tmp_path):
+    for form in FORMS:
+        run = recorded_run(program, example, form, tmp_path)
+        reports = run.replayed(COMMAND)
+        for report in reports:
+            report_validator().validate(report)
+        problem = checking.problem(example, form, run.status, run.stdout, reports)
+        assert problem is None, f"{form}: {problem}"
+        assert outline(reports) == outline(run.live_reports())
+
+
+@each_example(lambda needs: "kernels" not in needs)
+def test_simulated(program, example, tmp_path):
+    gpus = simulated_gpus(example.needs)
+    for form in FORMS:
+        (tmp_path / form).mkdir()
+        check_live(program, example, form, CUWHY_SIMULATE=gpus or "h100", CUWHY_TRACE=tmp_path / form / "%p.jsonl")
+    for form in [] if gpus else FORMS:
+        # How many calls it takes to fill a GPU depends on the memory of the one that was recorded.
+        fills_gpu = "alone" in example.needs
+        simulated = calls_by_thread(checking.by_process(tmp_path / form, "*.jsonl"), fills_gpu)
+        assert simulated
+        assert simulated == calls_by_thread(recorded_run(program, example, form, tmp_path).traces, fills_gpu), form
+
+
+@pytest.mark.gpu
+@each_example(lambda needs: not simulated_gpus(needs))
+def test_on_a_real_gpu(program, example):
+    for form in FORMS:
+        check_live(program, example, form)
+
+
+@pytest.mark.parametrize("program", all_programs("examples"), ids=lambda each: f"{each.family}-{each.toolkit}")
+def test_the_source_is_read_as_the_compiler_reads_it(program):
+    fields = ("name", "rule", "mentions", "needs")
+    read = [{field: getattr(example, field) for field in fields} for example in examples_of(program)]
+    assert read == listed_examples(executable(program, False))

@@ -1,0 +1,52 @@
+"""The rules against samples of generated calls that a real GPU answered."""
+
+import json
+import lzma
+from collections import Counter
+
+import pytest
+from recording import auditing
+from recording.archives import SAMPLE_FIXTURES
+from recording.packing import all_programs
+from support.running import BUILD, run
+
+AUDIT = BUILD / "tests/differential/audit"
+GENERATORS = all_programs("differential")
+
+
+def sample(family, toolkit):
+    path = SAMPLE_FIXTURES / f"{family}-{toolkit}.jsonl.xz"
+    assert path.exists(), "this generator has no recorded sample; docs/testing.md says how to make one"
+    return lzma.decompress(path.read_bytes()).decode()
+
+
+def counts(trace):
+    return json.loads(run(AUDIT, "--json", "-", stdin=trace).stdout)
+
+
+@pytest.mark.parametrize("program", GENERATORS, ids=lambda each: f"{each.family}-{each.toolkit}")
+def test_no_false_finding_and_nearly_every_failure_explained(program):
+    trace = sample(program.family, program.toolkit)
+    found = counts(trace)
+    assert found["generated"] >= 200 and 0 < found["failed"] < found["generated"]
+    agrees = (
+        not found["false"] and not found["undeclared"] and found["proven"] + found["likely"] >= 0.99 * found["failed"]
+    )
+    assert agrees, run(AUDIT, "-", stdin=trace).stdout
+
+
+def test_the_audit_refuses_what_is_no_trace():
+    audited = run(AUDIT, "-", stdin="hello\n")
+    assert audited.status == 2 and "trace" in audited.stderr
+
+
+def test_the_table_sums_its_rows_and_never_rounds_up_to_all():
+    rows = {
+        ("copies", "11.8"): Counter(generated=200_000, failed=100_000, proven=99_999, missed=1),
+        ("copies", "13.0"): Counter(generated=10, failed=4, proven=2, likely=1, wrong_error=1, false=1),
+    }
+    assert auditing.table(rows).splitlines()[2:] == [
+        "| copies | 11.8 | 200,000 | 100,000 (50%) | 99,999 | 0 | 0 | 1 | 0 | 99.99% |",
+        "| copies | 13.0 | 10 | 4 (40%) | 2 | 1 | 1 | 0 | 1 | 75.00% |",
+        "| **all** |  | 200,010 | 100,004 (49%) | 100,001 | 1 | 1 | 1 | 1 | 99.99% |",
+    ]
