@@ -1,1 +1,136 @@
-namespace cuwhy {}
+#include "binaries/fat_binary.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "binaries/cubin.hpp"
+#include "binaries/fat_binary_entries.hpp"
+#include "model/compatibility.hpp"
+
+namespace cuwhy {
+namespace {
+
+constexpr std::uint64_t kPageSize = 4096;
+constexpr std::uint64_t kLargestEmptyImage = 16384;
+
+// The library that held a module may be closed by now. msync fails for pages that are not mapped, and does no harm.
+Bytes mapped_bytes(std::uint64_t address, std::uint64_t size) {
+  const std::uint64_t start = address & ~(kPageSize - 1);
+  const int program_errno = errno;
+  const bool mapped = start != 0 && msync(reinterpret_cast<void*>(start), address + size - start, MS_ASYNC) == 0;
+  errno = program_errno;
+  if (!mapped) throw InputError("the module's fat binary is not in memory");
+  return {reinterpret_cast<const unsigned char*>(address), size};
+}
+
+template <class Value>
+Value mapped_value(std::uint64_t address) {
+  return read_at<Value>(mapped_bytes(address, sizeof(Value)), 0, "a fat binary's wrapper");
+}
+
+Bytes mapped_fat_binary(std::uint64_t address) {
+  return mapped_bytes(address, fat_binary_size(mapped_bytes(address, 16)));
+}
+
+std::vector<Target> targets_of(const std::vector<FatBinaryEntry>& entries) {
+  std::vector<Target> targets;
+  targets.reserve(entries.size());
+  for (const auto& entry : entries) targets.push_back(entry.target);
+  return targets;
+}
+
+// The linker leaves only machine code. For other GPUs the driver compiles the parts' PTX and links it, which takes
+// code for that GPU in every part.
+void add_ptx_of_parts(std::span<const Bytes> parts, std::vector<Target>& targets) {
+  std::vector<std::vector<Target>> kinds_of_part;
+  for (const Bytes part : parts) {
+    auto own = targets_of(entries_of(part));
+    if (std::find(kinds_of_part.begin(), kinds_of_part.end(), own) == kinds_of_part.end()) {
+      kinds_of_part.push_back(std::move(own));
+    }
+  }
+  const auto is_ptx = [](const Target& target) { return target.kind == CodeKind::Ptx; };
+  for (const auto& own : kinds_of_part) {
+    for (const auto& target : own) {
+      if (!is_ptx(target) || std::find(targets.begin(), targets.end(), target) != targets.end()) continue;
+      const auto keeps_up = [&](const std::vector<Target>& other) {
+        return std::any_of(other.begin(), other.end(), is_ptx) && runs(fit_of(other, target.architecture));
+      };
+      if (std::all_of(kinds_of_part.begin(), kinds_of_part.end(), keeps_up)) targets.push_back(target);
+    }
+  }
+}
+
+std::vector<FatBinaryEntry> machine_code_of(std::span<const Bytes> fat_binaries) {
+  if (fat_binaries.empty()) return {};
+  auto entries = entries_of(fat_binaries.front());
+  std::erase_if(entries, [](const FatBinaryEntry& entry) { return entry.target.kind != CodeKind::Machine; });
+  return entries;
+}
+
+const FatBinaryEntry* best_entry(const std::vector<FatBinaryEntry>& entries, int capability) {
+  const auto targets = targets_of(entries);
+  const Target* best = best_target(targets, capability);
+  return best ? &entries[best - targets.data()] : nullptr;
+}
+
+bool is_empty_image(const FatBinaryEntry& entry) {
+  if (entry.size > kLargestEmptyImage || entry.compression == Compression::Unknown) return false;
+  const GpuImage image(entry);
+  if (entry.target.kind == CodeKind::Machine) return !has_kernels_or_variables(ElfFile(image.bytes()));
+  const auto declares = [&](std::string_view word) { return as_text(image.bytes()).find(word) != std::string::npos; };
+  return !declares(".entry") && !declares(".global") && !declares(".const");
+}
+
+}  // namespace
+
+std::vector<Bytes> fat_binaries_at(std::uint64_t wrapper) {
+  const auto fields = mapped_value<FatBinaryWrapper>(wrapper);
+  if (fields.magic != FatBinaryWrapper::kMagic) throw InputError("the module was not registered with a fat binary");
+  std::vector<Bytes> fat_binaries = {mapped_fat_binary(fields.data)};
+  if (fields.version != FatBinaryWrapper::kLinked || fields.parts == 0) return fat_binaries;
+  for (std::uint64_t next = fields.parts; const auto part = mapped_value<std::uint64_t>(next); next += sizeof next) {
+    fat_binaries.push_back(mapped_fat_binary(part));
+  }
+  return fat_binaries;
+}
+
+GpuCode read_gpu_code(std::span<const Bytes> fat_binaries) {
+  GpuCode code;
+  if (fat_binaries.empty()) return code;
+  const auto entries = entries_of(fat_binaries.front());
+  code.targets = targets_of(entries);
+  for (const auto& entry : entries) {
+    if (code.source.empty()) code.source = entry.source;
+  }
+  add_ptx_of_parts(fat_binaries.subspan(1), code.targets);
+  return code;
+}
+
+std::map<std::string, KernelResources> read_kernels(std::span<const Bytes> fat_binaries, int capability) {
+  const auto entries = machine_code_of(fat_binaries);
+  const auto* entry = best_entry(entries, capability);
+  if (!entry) return {};
+  const GpuImage image(*entry);
+  return kernels_in(ElfFile(image.bytes()), entry->target.architecture);
+}
+
+std::optional<std::map<std::string, std::vector<unsigned char>>> read_initial_values(
+    std::span<const Bytes> fat_binaries, int capability) {
+  const auto entries = machine_code_of(fat_binaries);
+  if (entries.empty()) return std::nullopt;
+  const auto* entry = best_entry(entries, capability);
+  const GpuImage image(entry ? *entry : entries.back());
+  return initial_values_in(ElfFile(image.bytes()));
+}
+
+bool is_empty_module(std::span<const Bytes> fat_binaries) {
+  return std::all_of(fat_binaries.begin(), fat_binaries.end(), [](Bytes fat_binary) {
+    const auto entries = entries_of(fat_binary);
+    return std::all_of(entries.begin(), entries.end(), is_empty_image);
+  });
+}
+
+}  // namespace cuwhy

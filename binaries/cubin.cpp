@@ -1,0 +1,166 @@
+#include "binaries/cubin.hpp"
+
+#include <algorithm>
+
+#include "binaries/fat_binary_entries.hpp"
+
+namespace cuwhy {
+namespace {
+
+constexpr unsigned char kKernelMark = 0x10;  // in a symbol's st_other
+constexpr std::uint8_t kSizedFormat = 4;
+constexpr std::size_t kMostParameters = 32768;
+constexpr std::uint64_t kMostThreads = 1 << 20;
+// From sm_90 on, a kernel's section of shared memory starts with the part that the driver reserves.
+constexpr int kFirstWithReservedShared = 90;
+constexpr std::uint64_t kReservedShared = 1024;
+
+enum class Attribute : std::uint8_t {
+  MaxThreads = 0x05,
+  FrameSize = 0x11,
+  Parameter = 0x17,
+  Registers = 0x2f,
+  ClusterSize = 0x3d,
+  LargeParameter = 0x45,
+};
+
+struct AttributeHeader {
+  std::uint8_t format;
+  Attribute attribute;
+  std::uint16_t size;  // in the other formats, the value itself
+};
+
+using SectionsByName = std::map<std::string_view, const Section*>;
+
+template <class Visit>
+void for_each_attribute(Bytes info, Visit visit) {
+  constexpr const char* kWhat = "a kernel's attribute";
+  for (std::size_t offset = 0; offset < info.size();) {
+    const auto header = read_at<AttributeHeader>(info, offset, kWhat);
+    offset += sizeof header;
+    if (header.format != kSizedFormat) continue;
+    visit(header.attribute, slice(info, offset, header.size, kWhat));
+    offset += header.size;
+  }
+}
+
+std::uint32_t word(Bytes value, std::size_t index) {
+  return read_at<std::uint32_t>(value, index * 4, "a kernel's attribute");
+}
+
+bool is_kernel(const Elf64_Sym& symbol) {
+  return ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & kKernelMark) && symbol.st_shndx != SHN_UNDEF;
+}
+
+bool is_variable(const Elf64_Sym& symbol) {
+  const int type = ELF64_ST_TYPE(symbol.st_info);
+  // Before linking, variables have a type of NVIDIA's own.
+  return (type == STT_OBJECT || type == STT_LOPROC) && symbol.st_shndx != SHN_UNDEF && symbol.st_size > 0;
+}
+
+void set_parameter(KernelResources& kernel, Bytes value, std::uint32_t size) {
+  const std::size_t ordinal = word(value, 1) & 0xffff;
+  if (ordinal >= kMostParameters) throw InputError("a kernel has an impossible number of parameters");
+  if (ordinal >= kernel.parameter_sizes.size()) kernel.parameter_sizes.resize(ordinal + 1);
+  kernel.parameter_sizes[ordinal] = static_cast<int>(size);
+}
+
+void read_own_attributes(Bytes info, KernelResources& kernel) {
+  for_each_attribute(info, [&](Attribute attribute, Bytes value) {
+    if (attribute == Attribute::MaxThreads) {
+      std::uint64_t threads = 1;
+      for (const std::size_t axis : {0, 1, 2}) threads = std::min(threads * word(value, axis), kMostThreads);
+      kernel.max_threads = static_cast<int>(threads);
+    } else if (attribute == Attribute::ClusterSize) {
+      kernel.required_cluster = {word(value, 0), word(value, 1), word(value, 2)};
+    } else if (attribute == Attribute::Parameter) {
+      set_parameter(kernel, value, word(value, 2) >> 18);
+    } else if (attribute == Attribute::LargeParameter) {
+      set_parameter(kernel, value, word(value, 2) & 0xffff);
+    }
+  });
+  // Each parameter takes 16 bytes to describe.
+  if (kernel.parameter_sizes.size() > info.size() / 16) throw InputError("a kernel's parameters are not all described");
+}
+
+const Section* find_section(const SectionsByName& sections, const std::string& name) {
+  const auto found = sections.find(name);
+  return found == sections.end() ? nullptr : found->second;
+}
+
+KernelResources read_kernel(const ElfFile& cubin, const SectionsByName& sections, const std::string& name,
+                            int architecture) {
+  KernelResources kernel;
+  // Old toolkits give the count only here.
+  if (const auto* code = find_section(sections, ".text." + name)) {
+    kernel.registers = static_cast<int>(code->header.sh_info >> 24);
+  }
+  if (const auto* constants = find_section(sections, ".nv.constant3"))
+    kernel.constant_bytes = constants->header.sh_size;
+  if (const auto* shared = find_section(sections, ".nv.shared." + name)) {
+    const std::uint64_t size = shared->header.sh_size;
+    const bool has_reserved = architecture >= kFirstWithReservedShared && size >= kReservedShared;
+    kernel.static_shared_bytes = has_reserved ? size - kReservedShared : size;
+  }
+  if (const auto* info = find_section(sections, ".nv.info." + name)) read_own_attributes(cubin.contents(*info), kernel);
+  return kernel;
+}
+
+// A bank whose name goes on after its number belongs to one kernel.
+bool holds_initial_values(std::string_view section) {
+  return section == ".nv.global.init" || (section.starts_with(".nv.constant") && section.rfind('.') == 3);
+}
+
+}  // namespace
+
+std::map<std::string, KernelResources> kernels_in(const ElfFile& cubin, int architecture) {
+  SectionsByName sections;
+  for (const auto& section : cubin.sections()) sections.emplace(section.name, &section);
+
+  const SymbolTable symbols = cubin.symbols(SHT_SYMTAB);
+  std::map<std::string, KernelResources> kernels;
+  std::map<std::size_t, KernelResources*> by_symbol;
+  for (std::size_t index = 0; index < symbols.size(); ++index) {
+    if (!is_kernel(symbols[index])) continue;
+    const auto [kernel, is_new] = kernels.try_emplace(std::string(symbols.name(symbols[index])));
+    if (is_new) kernel->second = read_kernel(cubin, sections, kernel->first, architecture);
+    by_symbol[index] = &kernel->second;
+  }
+
+  const auto* info = find_section(sections, ".nv.info");
+  for_each_attribute(info ? cubin.contents(*info) : Bytes(), [&](Attribute attribute, Bytes value) {
+    if (attribute != Attribute::Registers && attribute != Attribute::FrameSize) return;
+    const auto kernel = by_symbol.find(word(value, 0));
+    if (kernel == by_symbol.end()) return;
+    if (attribute == Attribute::Registers) kernel->second->registers = static_cast<int>(word(value, 1) & 0xffff);
+    if (attribute == Attribute::FrameSize) kernel->second->local_bytes = word(value, 1);
+  });
+  return kernels;
+}
+
+std::map<std::string, std::vector<unsigned char>> initial_values_in(const ElfFile& cubin) {
+  const SymbolTable symbols = cubin.symbols(SHT_SYMTAB);
+  std::map<std::string, std::vector<unsigned char>> values;
+  std::uint64_t total = 0;
+  for (std::size_t index = 0; index < symbols.size(); ++index) {
+    const auto symbol = symbols[index];
+    if (!is_variable(symbol) || symbol.st_shndx >= cubin.sections().size()) continue;
+    const Section& section = cubin.sections()[symbol.st_shndx];
+    if (!holds_initial_values(section.name) || section.header.sh_type == SHT_NOBITS) continue;
+    const Bytes value = slice(cubin.contents(section), symbol.st_value, symbol.st_size, "a variable's initial value");
+    total += value.size();
+    if (total > kLargestGpuImage) throw InputError("a module's initial values are larger than 1 GiB");
+    values.try_emplace(std::string(symbols.name(symbol)), value.begin(), value.end());
+  }
+  return values;
+}
+
+bool has_kernels_or_variables(const ElfFile& cubin) {
+  const SymbolTable symbols = cubin.symbols(SHT_SYMTAB);
+  for (std::size_t index = 0; index < symbols.size(); ++index) {
+    if (is_kernel(symbols[index]) || is_variable(symbols[index])) return true;
+  }
+  return false;
+}
+
+}  // namespace cuwhy
