@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "binaries/stripped_runtime.hpp"
 #include "model/api.hpp"
 
 namespace cuwhy {
@@ -27,11 +28,8 @@ bool has_runtime_text(const ElfFile& file) {
   });
 }
 
-bool looks_like_api(std::string_view name) {
-  if (name.starts_with("__")) name.remove_prefix(2);
-  // A dot marks a piece that the compiler split off.
-  return name.size() > 4 && name.starts_with("cuda") && name[4] >= 'A' && name[4] <= 'Z' &&
-         name.find('.') == std::string_view::npos;
+void sort_by_address(std::vector<Entry>& entries) {
+  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.address < b.address; });
 }
 
 std::vector<Entry> named_functions(const SymbolTable& symbols) {
@@ -43,7 +41,7 @@ std::vector<Entry> named_functions(const SymbolTable& symbols) {
       entries.push_back({name, symbol.st_value, symbol.st_size});
     }
   }
-  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.address < b.address; });
+  sort_by_address(entries);
   return entries;
 }
 
@@ -112,14 +110,63 @@ std::vector<FoundRuntime> runtimes_by_symbols(const ElfFile& file, std::uint32_t
   return runtimes;
 }
 
+std::vector<std::string_view> missing_functions(const FoundRuntime& runtime) {
+  std::set<std::string_view> found;
+  for (const auto& entry : runtime.entries) found.insert(entry.symbol);
+  std::vector<std::string_view> missing;
+  for (const auto& function : all_functions()) {
+    const bool belongs = function.first_version <= runtime.version && runtime.version <= function.last_version;
+    if (belongs && !found.contains(function.symbol)) missing.push_back(function.symbol);
+  }
+  // Those that matter most come first, for a message that lists only a few.
+  std::stable_partition(missing.begin(), missing.end(),
+                        [](std::string_view symbol) { return symbol.starts_with("__cudaRegisterF"); });
+  return missing;
+}
+
+// The text alone may be in a tool that knows CUDA's errors, such as cuwhy.
+bool has_runtime_imports(const ElfFile& file) {
+  const auto tables = file.dynamic_values(DT_STRTAB);
+  const auto sizes = file.dynamic_values(DT_STRSZ);
+  if (tables.empty() || sizes.empty()) return false;
+  const auto names = as_text(file.from_address(tables.front())).substr(0, sizes.front());
+  return names.find("pthread_rwlockattr_setpshared") != std::string_view::npos;
+}
+
 }  // namespace
+
+std::vector<FoundRuntime> find_runtimes_without_symbols(const ElfFile& file, Decoder& decoder) {
+  const FunctionTable functions(file);
+  std::vector<FoundRuntime> runtimes;
+  for (const auto& run : find_named_runs(file, functions)) {
+    if (run.entries.size() < kQuorum) continue;
+    auto runtime = runtime_of(file, run.entries, decoder);
+    if (runtime.entries.size() < kQuorum || runtime.version == 0) continue;
+    runtime.stripped = true;
+    for (const auto& entry : find_unnamed_entries(functions, run, runtime.version, decoder)) {
+      runtime.entries.push_back(entry);
+    }
+    sort_by_address(runtime.entries);
+    runtime.unidentified = missing_functions(runtime);
+    runtimes.push_back(std::move(runtime));
+  }
+  if (runtimes.empty() && has_runtime_imports(file)) {
+    runtimes.push_back(
+        {.stripped = true,
+         .problem = functions.size() == 0
+                        ? "it has neither symbols nor unwinding tables; keep the symbols or link with -cudart=shared"
+                        : "it has no symbols, and its functions were not recognised; keep the symbols or link with "
+                          "-cudart=shared"});
+  }
+  return runtimes;
+}
 
 std::vector<FoundRuntime> find_runtimes(const ElfFile& file, Decoder& decoder) {
   if (file.header().e_machine != EM_X86_64 || !has_runtime_text(file)) return {};
   for (const std::uint32_t table : {SHT_DYNSYM, SHT_SYMTAB}) {
     if (auto runtimes = runtimes_by_symbols(file, table, decoder); !runtimes.empty()) return runtimes;
   }
-  return {{.stripped = true, .problem = "it has no symbols"}};
+  return find_runtimes_without_symbols(file, decoder);
 }
 
 }  // namespace cuwhy
