@@ -119,7 +119,7 @@ std::string structure_prefix(const Call& call) {
 
 std::uint64_t texel_bytes(const CopyEnd& end, const State& state) {
   const Array* array = end.array() ? state.arrays.find(end.address) : nullptr;
-  return array ? array->format.texel_bytes() : 0;
+  return array ? element_of(array->format).bytes : 0;
 }
 
 CopyEnd volume_end(const Call& call, const State& state, const std::string& prefix) {
@@ -230,9 +230,8 @@ std::optional<Copy> copy_of(const Call& call, const State& state) {
 }
 
 Extent bytes_extent(const Array& array) {
-  const auto at_least_one = [](std::uint64_t side) { return std::max<std::uint64_t>(side, 1); };
-  return {at_least_one(saturating_product(array.extent.width, array.format.texel_bytes())),
-          at_least_one(array.extent.height), at_least_one(array.extent.depth)};
+  return {std::max<std::uint64_t>(row_bytes(array), 1), row_count(array),
+          std::max<std::uint64_t>(array.extent.depth, 1)};
 }
 
 }  // namespace cuwhy

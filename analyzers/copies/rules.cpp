@@ -1,7 +1,89 @@
+#include "analyzers/copies/checks.hpp"
 #include "analyzers/families.hpp"
 
 namespace cuwhy {
+namespace {
 
-std::vector<Rule> copy_rules() { return {}; }
+using namespace copies;
+
+bool copies_or_fills(const Function& function) { return is_copy_or_fill(function.api); }
+
+// Whether the call is a copy or fill that has a parameter whose name ends so.
+bool copies_with(const Function& function, std::initializer_list<std::string_view> endings) {
+  if (!copies_or_fills(function)) return false;
+  for (const Field& field : function.fields) {
+    for (const std::string_view ending : endings) {
+      if (field.path.ends_with(ending)) return true;
+    }
+  }
+  return false;
+}
+
+bool has_kind(const Function& function) { return copies_with(function, {"kind"}); }
+bool has_pitch(const Function& function) { return copies_with(function, {"pitch"}); }
+bool has_slices(const Function& function) { return copies_with(function, {"ysize"}); }
+bool has_devices(const Function& function) { return copies_with(function, {"dstDevice"}); }
+bool has_3d_parameters(const Function& function) { return copies_with(function, {"dstArray"}); }
+bool has_fill_parameters(const Function& function) { return copies_with(function, {"elementSize"}); }
+bool has_parameters(const Function& function) { return has_3d_parameters(function) || has_fill_parameters(function); }
+bool has_symbol(const Function& function) { return copies_with(function, {"symbol"}); }
+bool has_array(const Function& function) { return copies_with(function, {"wOffset", "wOffsetDst", "dstArray"}); }
+bool has_array_run(const Function& function) { return has_array(function) && function.field("count"); }
+bool has_array_rows(const Function& function) { return has_array(function) && !function.field("count"); }
+bool has_rows(const Function& function) { return has_pitch(function) || has_array(function); }
+bool fixes_a_side(const Function& function) {
+  return has_kind(function) && (has_array(function) || has_symbol(function));
+}
+bool is_node(const Function& function) { return copies_or_fills(function) && function.symbol.starts_with("cudaGraph"); }
+
+bool names_symbol(const Function& function) {
+  return has_symbol(function) || calls<Api::cudaGetSymbolAddress, Api::cudaGetSymbolSize>(function);
+}
+
+// The runtime returns from a copy of nothing before most of its checks.
+enum class Asked : std::uint8_t { UnlessEmpty, Always };
+
+template <Answer (*kCheck)(const Side&), Asked kAsked = Asked::UnlessEmpty>
+Answer sides(const Inquiry& inquiry) {
+  const std::optional<Copy> copy = copy_of(inquiry.call, inquiry.state);
+  if (!copy || (kAsked == Asked::UnlessEmpty && copy->empty() && !copy->node)) return std::nullopt;
+  Answer answer = kCheck({inquiry, *copy, true});
+  return answer || copy->fill ? answer : kCheck({inquiry, *copy, false});
+}
+
+}  // namespace
+
+std::vector<Rule> copy_rules() {
+  constexpr cudaError kValue = cudaErrorInvalidValue;
+  constexpr cudaError kDirection = cudaErrorInvalidMemcpyDirection;
+  constexpr cudaError kPitch = cudaErrorInvalidPitchValue;
+  return {
+      {"copy.null-parameters", {kValue}, has_parameters, null_parameters},
+      {"copy.no-such-device", {cudaErrorInvalidDevice}, has_devices, sides<no_such_device>},
+      {"copy.symbol-is-string", {cudaErrorInvalidSymbol}, names_symbol, symbol_is_string},
+      {"copy.not-a-symbol", {cudaErrorInvalidSymbol}, names_symbol, not_a_symbol},
+      {"copy.exceeds-symbol", {kValue}, has_symbol, sides<exceeds_symbol>},
+      {"copy.invalid-kind", {kDirection}, has_kind, sides<invalid_kind>},
+      {"copy.array-or-pointer", {kValue}, has_3d_parameters, sides<array_or_pointer>},
+      {"copy.kind-contradicts-call", {kDirection}, fixes_a_side, sides<kind_contradicts_call>},
+      {"copy.pitch-below-width", {kPitch, kValue}, has_pitch, sides<pitch_below_width>},
+      {"copy.slice-below-height", {kPitch, kValue}, has_slices, sides<slice_below_height>},
+      {"copy.not-an-array", {cudaErrorInvalidResourceHandle}, has_array, sides<not_an_array>},
+      {"copy.texel-sizes-differ", {kValue}, has_array, sides<texel_sizes_differ>},
+      {"copy.fill-element", {kValue}, has_fill_parameters, sides<fill_element>},
+      {"copy.empty-node", {kValue}, is_node, sides<empty_node>},
+      {"copy.width-exceeds-array", {kValue}, has_array, sides<width_exceeds_array>},
+      {"copy.rows-exceed-array", {kValue}, has_array_rows, sides<rows_exceed_array>},
+      {"copy.slices-exceed-array", {kValue}, has_3d_parameters, sides<slices_exceed_array>},
+      {"copy.bytes-exceed-array", {kValue}, has_array_run, sides<bytes_exceed_array>},
+      {"copy.splits-texel", {kValue}, has_array, sides<splits_texel>},
+      {"copy.null-pointer", {kValue}, copies_or_fills, sides<null_pointer>},
+      {"copy.freed-memory", {kValue}, copies_or_fills, sides<freed_memory>},
+      {"copy.wrong-direction", {kValue}, has_kind, sides<wrong_direction>},
+      {"copy.not-device-memory", {kValue}, copies_or_fills, sides<not_device_memory>},
+      {"copy.pitch-too-large", {kValue}, has_rows, sides<pitch_too_large>},
+      {"copy.exceeds-allocation", {kValue}, copies_or_fills, sides<exceeds_allocation>},
+  };
+}
 
 }  // namespace cuwhy

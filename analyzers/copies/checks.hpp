@@ -1,0 +1,72 @@
+// The checks of copies and fills. Most look at one side of a copy, and are asked of both.
+#pragma once
+
+#include "analyzers/rule.hpp"
+#include "model/copy.hpp"
+
+namespace cuwhy::copies {
+
+// One end of a copy, and the names that this call gives its parameters.
+struct Side {
+  const Inquiry& inquiry;
+  const Copy& copy;
+  bool destination;
+
+  const CopyEnd& end() const { return destination ? copy.to : copy.from; }
+  Side other() const { return {inquiry, copy, !destination}; }
+  // Null unless this side is a live array.
+  const Array* array() const;
+  // Whether the call's kind says that this side is on the device.
+  bool said_device() const;
+
+  std::string_view noun() const { return copy.fill ? "fill" : "copy"; }
+  std::string_view verb() const { return destination ? "writes" : "reads"; }
+  std::string_view prefix() const { return destination ? "dst" : "src"; }
+  std::string name() const;
+  std::string pitch_name() const;
+  std::string slice_name() const;
+  std::string position_name(char axis) const;
+  std::string_view width_name() const;
+  std::string_view height_name() const;
+};
+
+using Answer = std::optional<Finding>;
+
+std::string kind_text(int direction);
+
+// arguments.cpp
+Answer null_parameters(const Inquiry& inquiry);
+Answer no_such_device(const Side& side);
+Answer invalid_kind(const Side& side);
+Answer kind_contradicts_call(const Side& side);
+Answer array_or_pointer(const Side& side);
+Answer fill_element(const Side& side);
+Answer empty_node(const Side& side);
+
+// pitches.cpp
+Answer pitch_below_width(const Side& side);
+Answer slice_below_height(const Side& side);
+Answer pitch_too_large(const Side& side);
+
+// arrays.cpp
+Answer not_an_array(const Side& side);
+Answer texel_sizes_differ(const Side& side);
+Answer width_exceeds_array(const Side& side);
+Answer rows_exceed_array(const Side& side);
+Answer slices_exceed_array(const Side& side);
+Answer bytes_exceed_array(const Side& side);
+Answer splits_texel(const Side& side);
+
+// symbols.cpp
+Answer symbol_is_string(const Inquiry& inquiry);
+Answer not_a_symbol(const Inquiry& inquiry);
+Answer exceeds_symbol(const Side& side);
+
+// linear.cpp
+Answer null_pointer(const Side& side);
+Answer freed_memory(const Side& side);
+Answer wrong_direction(const Side& side);
+Answer not_device_memory(const Side& side);
+Answer exceeds_allocation(const Side& side);
+
+}  // namespace cuwhy::copies

@@ -1,0 +1,218 @@
+// A copy or fill against the linear memory that it reads or writes.
+#include "analyzers/copies/checks.hpp"
+#include "analyzers/pointers.hpp"
+#include "analyzers/slips.hpp"
+#include "model/call_text.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy::copies {
+namespace {
+
+// The pointer of a side that must be CUDA's memory, when it certainly is not.
+std::optional<Pointer> stray_pointer(const Side& side) {
+  const CopyEnd& end = side.end();
+  if (!end.linear() || !end.address || !side.said_device() || side.inquiry.state.memory.live_at(end.address)) {
+    return std::nullopt;
+  }
+  Pointer pointer = classify(side.inquiry, end.address);
+  return pointer.not_cuda_memory() ? std::optional(pointer) : std::nullopt;
+}
+
+// Whether the sides are host and device memory, each where the kind expects the other.
+bool is_reversed(const Side& side, const Pointer& pointer) {
+  const Side other = side.other();
+  return pointer.kind == PointerKind::Host && !side.copy.fill && other.end().linear() && !other.said_device() &&
+         classify(side.inquiry, other.end().address).cuda_memory();
+}
+
+std::string demand_text(const Side& side) {
+  const bool by_kind = !side.copy.fill && !side.end().device;
+  return fmt::format("{} needs device memory there",
+                     by_kind ? kind_text(side.copy.direction) : api_name(side.inquiry.call));
+}
+
+std::string stray_fix(const Side& side, const Pointer& pointer) {
+  const std::string_view way = side.destination ? "To" : "From";
+  const Copy& copy = side.copy;
+  if (pointer.kind == PointerKind::Array) {
+    if (copy.fill) return "no call fills an array: fill linear memory, and copy that with cudaMemcpy2DToArray.";
+    if (copy.form == Copy::Form::Volume) return fmt::format("put it in {}Array.", side.prefix());
+    const Extent bounds = bytes_extent(*pointer.array);
+    return bounds.depth > 1 ? fmt::format("copy with cudaMemcpy3D, and put the array in {}Array.", side.prefix())
+                            : fmt::format("copy with cudaMemcpy2D{}Array, width={} and height={}.", way, bounds.width,
+                                          bounds.height);
+  }
+  if (pointer.kind == PointerKind::Symbol && !copy.fill && copy.form == Copy::Form::Run) {
+    return fmt::format("copy with cudaMemcpy{}Symbol, and pass {} as the symbol.", way, pointer.variable->name());
+  }
+  std::string fix = device_pointer_fix(side.inquiry, pointer, side.name());
+  if (pointer.kind != PointerKind::Host || side.end().device) return fix;
+  if (copy.fill) return fix + " To fill host memory, call memset.";
+  const bool other_on_device = side.other().said_device();
+  const int kind = !other_on_device   ? cudaMemcpyHostToHost
+                   : side.destination ? cudaMemcpyDeviceToHost
+                                      : cudaMemcpyHostToDevice;
+  return fmt::format("{} If host memory is meant, pass kind={}.", fix, kind_text(kind));
+}
+
+// The memory that a pointer lies in.
+struct Bounds {
+  std::uint64_t offset;
+  std::uint64_t size;
+};
+
+std::optional<Bounds> bounds_of(const Pointer& pointer) {
+  if (pointer.kind == PointerKind::Live && pointer.allocation->size)
+    return Bounds{pointer.offset, pointer.allocation->size};
+  if (pointer.kind == PointerKind::Driver && pointer.variable) return Bounds{pointer.offset, pointer.variable->size};
+  return std::nullopt;
+}
+
+std::string larger_allocation(const Pointer& pointer, std::uint64_t needed) {
+  if (pointer.variable) return fmt::format("declare {} with {}", pointer.variable->name(), counted(needed, "byte"));
+  return fmt::format("{} {}", pointer.is(MemoryKind::Registered) ? "register" : "allocate", counted(needed, "byte"));
+}
+
+Finding& advise_run(Finding& finding, const Side& side, const Pointer& pointer, const Bounds& bounds) {
+  const std::uint64_t count = side.copy.extent.width, room = bounds.size - bounds.offset;
+  const std::optional<std::uint32_t> value = side.copy.fill;
+  if (value && *value == room) {
+    return finding
+        .guess(fmt::format("value is {}, the very size of the memory: value and count may be swapped.", *value))
+        .fix(fmt::format("pass the value first and the count last: (devPtr, {}, {}).", count, room));
+  }
+  if (const std::uint64_t factor = bounds.offset ? 0 : sizeof_factor(count, bounds.size)) {
+    finding.guess(fmt::format("{} is {} x {}: the allocation's size may lack a sizeof, or count may have one too many.",
+                              count, bounds.size, factor));
+  } else if (bounds.size == sizeof(Address) && !bounds.offset) {
+    finding.guess("8 is the size of a pointer: the allocation may have been sized with sizeof(pointer).");
+  } else if (count == bounds.size) {
+    finding.guess("count is the size of the whole allocation, and may have been meant to shrink by the offset.");
+  }
+  return finding.fix(fmt::format("{}, or pass at most count={}.",
+                                 larger_allocation(pointer, saturating_sum(bounds.offset, count)), room));
+}
+
+Finding& advise_rows(Finding& finding, const Side& side, const Pointer& pointer, const Bounds& bounds) {
+  const CopyEnd& end = side.end();
+  const Extent& extent = side.copy.extent;
+  const std::uint64_t room = bounds.size - bounds.offset;
+  const std::string enlarge = larger_allocation(pointer, saturating_sum(bounds.offset, end.reach(extent)));
+  const std::uint64_t real_pitch = pointer.allocation ? pointer.allocation->pitch : 0;
+  if (real_pitch && real_pitch != end.pitch && extent.height > 1) {
+    return finding.because(fmt::format("its pitch is {}, not {}.", real_pitch, end.pitch))
+        .fix(fmt::format("pass {}={}, as the allocation returned it.", side.pitch_name(), real_pitch));
+  }
+  if (real_pitch) {
+    const Extent& made = pointer.allocation->extent;
+    return finding.fix(fmt::format("stay within its {} of {} in {}, or allocate more.", counted(made.height, "row"),
+                                   counted(made.width, "byte"), counted(made.depth, "slice")));
+  }
+  if (end.pitch > extent.width &&
+      saturating_product(extent.width, saturating_product(extent.height, extent.depth)) == room) {
+    return finding.guess("the rows would fit exactly with no padding: the pitch may be another buffer's.")
+        .fix(fmt::format("pass {}={}, or {}.", side.pitch_name(), extent.width, enlarge));
+  }
+  const std::uint64_t first_row = end.reach({extent.width, 1, 1});
+  if (extent.depth > 1 || !end.pitch || first_row > room)
+    return finding.fix(fmt::format("{}, or {} less.", enlarge, side.noun()));
+  return finding.fix(
+      fmt::format("{}, or pass at most {}={}.", enlarge, side.height_name(), (room - first_row) / end.pitch + 1));
+}
+
+std::string request_text(const Side& side) {
+  const Extent& extent = side.copy.extent;
+  if (side.copy.form == Copy::Form::Run) return bytes_text(extent.width);
+  const CopyEnd& end = side.end();
+  return fmt::format("{}{} of {} at a pitch of {}, which reach {}",
+                     extent.depth > 1 ? counted(extent.depth, "slice") + " of " : "", counted(extent.height, "row"),
+                     counted(extent.width, "byte"), end.pitch, bytes_text(end.reach(extent)));
+}
+
+}  // namespace
+
+Answer null_pointer(const Side& side) {
+  // A 3D copy cannot tell a null pointer from a missing array, and has its own rule.
+  if (!side.end().linear() || side.end().address || (side.copy.form == Copy::Form::Volume && !side.copy.fill)) {
+    return std::nullopt;
+  }
+  const Pointer pointer = classify(side.inquiry, 0);
+  Finding finding = Finding::proven(cudaErrorInvalidValue, fmt::format("{} is null.", side.name()));
+  const FailedCall* failure = failed_allocation(side.inquiry);
+  if (side.said_device() || failure) {
+    return add_origin(finding, side.inquiry, pointer).fix(device_pointer_fix(side.inquiry, pointer, side.name()));
+  }
+  return finding.guess("the data() of an empty std::vector is null, and so is the result of a malloc that failed.")
+      .fix(fmt::format("allocate {} for {} before the copy.", bytes_text(side.end().reach(side.copy.extent)),
+                       side.name()));
+}
+
+Answer freed_memory(const Side& side) {
+  const std::optional<Pointer> pointer = stray_pointer(side);
+  if (!pointer || pointer->kind != PointerKind::Released) return std::nullopt;
+  Finding finding = Finding::proven(cudaErrorInvalidValue,
+                                    fmt::format("{} is {}.", side.name(), pointer_text(side.inquiry, *pointer)));
+  return add_origin(finding, side.inquiry, *pointer).fix(device_pointer_fix(side.inquiry, *pointer, side.name()));
+}
+
+Answer wrong_direction(const Side& side) {
+  const std::optional<Pointer> pointer = stray_pointer(side);
+  if (!pointer || !is_reversed(side, *pointer)) return std::nullopt;
+  const Inquiry& inquiry = side.inquiry;
+  const Pointer other = classify(inquiry, side.other().end().address);
+  if (!other.device_only() && !other.is(MemoryKind::Managed)) return std::nullopt;
+  Finding finding =
+      Finding::proven(cudaErrorInvalidValue,
+                      fmt::format("kind is {}, but {} is {} and {} is {}.", kind_text(side.copy.direction), side.name(),
+                                  pointer_text(inquiry, *pointer), side.other().name(), pointer_text(inquiry, other)));
+  return add_origin(finding, inquiry, other)
+      .fix(fmt::format("pass kind={}; or, to copy the other way, swap the two: the destination comes first.",
+                       kind_text(side.destination ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice)));
+}
+
+Answer not_device_memory(const Side& side) {
+  const std::optional<Pointer> pointer = stray_pointer(side);
+  if (!pointer || pointer->kind == PointerKind::Released || wrong_direction(side)) return std::nullopt;
+  Finding finding = Finding::proven(
+      cudaErrorInvalidValue,
+      fmt::format("{} is {}, but {}.", side.name(), pointer_text(side.inquiry, *pointer), demand_text(side)));
+  return add_origin(finding, side.inquiry, *pointer).fix(stray_fix(side, *pointer));
+}
+
+Answer exceeds_allocation(const Side& side) {
+  const CopyEnd& end = side.end();
+  const Inquiry& inquiry = side.inquiry;
+  if (!end.linear() || side.copy.empty() || (!side.said_device() && !inquiry.state.memory.live_at(end.address))) {
+    return std::nullopt;
+  }
+  const Pointer pointer = classify(inquiry, end.address);
+  const std::optional<Bounds> bounds = bounds_of(pointer);
+  const std::uint64_t reach = end.reach(side.copy.extent), width = side.copy.extent.width;
+  if (!bounds || reach <= bounds->size - bounds->offset) return std::nullopt;
+  if (is_negative(width)) {
+    Finding finding =
+        Finding::proven(cudaErrorInvalidValue, fmt::format("{} is negative: {}, or {} as a size_t. {} is {}.",
+                                                           side.width_name(), static_cast<std::int64_t>(width), width,
+                                                           side.name(), pointer_text(inquiry, pointer)));
+    return add_overflow(add_origin(finding, inquiry, pointer), side.width_name(), width);
+  }
+  Finding finding = Finding::proven(
+      cudaErrorInvalidValue, fmt::format("the {} {} {}, but {} is {}: that is {} too many.", side.noun(), side.verb(),
+                                         request_text(side), side.name(), pointer_text(inquiry, pointer),
+                                         counted(reach - (bounds->size - bounds->offset), "byte")));
+  add_origin(finding, inquiry, pointer)
+      .drawn({Figure::Kind::Range,
+              side.name(),
+              fmt::format("the {}", side.noun()),
+              bounds->size,
+              0,
+              bounds->offset,
+              0,
+              reach,
+              0,
+              {}});
+  return side.copy.form == Copy::Form::Run ? advise_run(finding, side, pointer, *bounds)
+                                           : advise_rows(finding, side, pointer, *bounds);
+}
+
+}  // namespace cuwhy::copies

@@ -1,0 +1,45 @@
+#include "analyzers/copies/checks.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy::copies {
+
+const Array* Side::array() const {
+  const Array* found = end().array() ? inquiry.state.arrays.find(end().address) : nullptr;
+  return found && found->live() && !found->levels ? found : nullptr;
+}
+
+bool Side::said_device() const {
+  if (copy.fill || end().device || copy.direction == cudaMemcpyDeviceToDevice) return true;
+  return copy.direction == (destination ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost);
+}
+
+std::string Side::name() const {
+  const bool volume = copy.form == Copy::Form::Volume;
+  if (copy.fill && !copy.node) return volume ? "pitchedDevPtr.ptr" : "devPtr";
+  return fmt::format("{}{}", prefix(), !volume ? "" : end().array() ? "Array" : "Ptr.ptr");
+}
+
+std::string Side::pitch_name() const {
+  if (copy.form == Copy::Form::Volume) return copy.fill ? "pitchedDevPtr.pitch" : fmt::format("{}Ptr.pitch", prefix());
+  return copy.fill ? "pitch" : destination ? "dpitch" : "spitch";
+}
+
+std::string Side::slice_name() const {
+  return copy.fill ? "pitchedDevPtr.ysize" : fmt::format("{}Ptr.ysize", prefix());
+}
+
+std::string Side::position_name(char axis) const {
+  if (copy.form == Copy::Form::Volume) return fmt::format("{}Pos.{}", prefix(), axis);
+  const std::string_view which = !other().end().array() ? "" : destination ? "Dst" : "Src";
+  return fmt::format("{}Offset{}", axis == 'x' ? 'w' : 'h', which);
+}
+
+std::string_view Side::width_name() const {
+  return copy.form == Copy::Form::Run ? "count" : copy.form == Copy::Form::Volume ? "extent.width" : "width";
+}
+
+std::string_view Side::height_name() const { return copy.form == Copy::Form::Volume ? "extent.height" : "height"; }
+
+std::string kind_text(int direction) { return enum_text("cudaMemcpyKind", direction); }
+
+}  // namespace cuwhy::copies

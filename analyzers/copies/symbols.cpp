@@ -1,0 +1,125 @@
+// The __device__ and __constant__ variables that copies name.
+#include <algorithm>
+
+#include "analyzers/copies/checks.hpp"
+#include "analyzers/pointers.hpp"
+#include "analyzers/slips.hpp"
+#include "model/call_text.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy::copies {
+namespace {
+
+// The call's symbol, when the runtime will look for it and find no variable.
+std::optional<Address> unregistered_symbol(const Inquiry& inquiry) {
+  const Address symbol = inquiry.call.value("symbol");
+  if (inquiry.state.code.variable(symbol)) return std::nullopt;
+  const std::optional<Copy> copy = copy_of(inquiry.call, inquiry.state);
+  return copy && copy->empty() && !copy->node ? std::nullopt : std::optional(symbol);
+}
+
+std::optional<std::string> string_at(const Inquiry& inquiry, const Pointer& pointer) {
+  return pointer.kind == PointerKind::Host ? inquiry.facts.identifier_at(pointer.address) : std::nullopt;
+}
+
+bool has_variable(const State& state, const std::string& name) {
+  const auto& variables = state.code.variables();
+  return std::any_of(variables.begin(), variables.end(), [&](const auto& each) { return each.second.name() == name; });
+}
+
+// Other bytes may spell a word by chance, so only a literal or a variable's name counts as a string.
+std::optional<std::string> symbol_string(const Inquiry& inquiry, const Pointer& pointer) {
+  std::optional<std::string> text = string_at(inquiry, pointer);
+  const bool literal = pointer.fact && pointer.fact->region == Region::Constant;
+  return text && (literal || has_variable(inquiry.state, *text)) ? text : std::nullopt;
+}
+
+// Registrations are all seen, or none: a runtime in a stripped program may hide them.
+bool registrations_seen(const Inquiry& inquiry) { return !inquiry.state.code.variables().empty(); }
+
+Finding& advise_symbol(Finding& finding, const Inquiry& inquiry, const Pointer& pointer) {
+  const bool copying = inquiry.call.has("count");
+  if (pointer.kind == PointerKind::Symbol) {
+    return finding.fix(copying ? fmt::format("pass {} itself, and offset={}.", pointer.variable->name(),
+                                             saturating_sum(pointer.offset, inquiry.call.value("offset")))
+                               : fmt::format("pass {} itself.", pointer.variable->name()));
+  }
+  if (pointer.cuda_memory() || pointer.kind == PointerKind::Released) {
+    return finding.fix(copying ? "copy through a pointer with cudaMemcpy. A symbol is the name of a __device__ or "
+                                 "__constant__ variable."
+                               : "use the pointer as it is: only a __device__ or __constant__ variable is a symbol.");
+  }
+  if (pointer.fact && pointer.fact->region == Region::Stack) {
+    return finding.guess("with &variable, C++ passes the address of a temporary pointer, which lies on the stack.")
+        .fix("pass the variable itself, with no & before it, and declare it __device__ or __constant__ at file scope.");
+  }
+  if (pointer.kind == PointerKind::Null) {
+    finding.guess("a __device__ pointer that is cast to void* gives its value on the host, null, and not its address.");
+  }
+  return finding.fix(
+      "declare the variable __device__ or __constant__ at file scope, and pass it by name with no cast.");
+}
+
+}  // namespace
+
+Answer symbol_is_string(const Inquiry& inquiry) {
+  const std::optional<Address> symbol = unregistered_symbol(inquiry);
+  if (!symbol) return std::nullopt;
+  const std::optional<std::string> text = symbol_string(inquiry, classify(inquiry, *symbol));
+  if (!text) return std::nullopt;
+  return Finding::proven(
+             cudaErrorInvalidSymbol,
+             fmt::format("the symbol is the string \"{}\". CUDA 5.0 stopped looking variables up by name.", *text))
+      .fix(fmt::format("drop the quotes, and pass the variable itself: {}.", *text));
+}
+
+Answer not_a_symbol(const Inquiry& inquiry) {
+  const std::optional<Address> symbol = unregistered_symbol(inquiry);
+  if (!symbol) return std::nullopt;
+  const Pointer pointer = classify(inquiry, *symbol);
+  // A __managed__ variable is named by its address in managed memory, which no call shows.
+  const Region region = pointer.fact ? pointer.fact->region : Region::Unmapped;
+  if (pointer.kind == PointerKind::Unknown || region == Region::Managed || symbol_string(inquiry, pointer)) {
+    return std::nullopt;
+  }
+  const std::string text = pointer_text(inquiry, pointer);
+  Finding finding = Finding::proven(
+      cudaErrorInvalidSymbol, pointer.kind == PointerKind::Symbol
+                                  ? fmt::format("the symbol is {}, and only a variable's start names it.", text)
+                                  : fmt::format("the symbol is {}, not a __device__ or __constant__ variable.", text));
+  if (region == Region::Static && !registrations_seen(inquiry)) finding.cause.certainty = Certainty::Likely;
+  if (pointer.allocation) add_origin(finding, inquiry, pointer);
+  return advise_symbol(finding, inquiry, pointer);
+}
+
+Answer exceeds_symbol(const Side& side) {
+  const CopyEnd& end = side.end();
+  const Variable* variable =
+      end.kind == CopyEnd::Kind::Symbol ? side.inquiry.state.code.variable(end.address) : nullptr;
+  const std::uint64_t count = side.copy.extent.width, offset = end.position.width;
+  // An extern array is registered with no size.
+  if (!variable || !variable->size || saturating_sum(offset, count) <= variable->size) return std::nullopt;
+  const std::string name = variable->name();
+  Finding finding = Finding::proven(
+      cudaErrorInvalidValue,
+      fmt::format("the copy {} {}{}, but {} has {}.", side.verb(), bytes_text(count),
+                  offset ? fmt::format(" at offset {}", offset) : "", name, bytes_text(variable->size)));
+  if (is_negative(count)) return add_overflow(finding, "count", count);
+  finding.drawn({Figure::Kind::Range, name, "the copy", variable->size, 0, offset, 0, count, 0, {}});
+  if (count <= variable->size && (offset == cudaMemcpyHostToDevice || offset == cudaMemcpyDeviceToHost)) {
+    const std::string kind = kind_text(static_cast<int>(offset));
+    return finding.guess(fmt::format("{} is the value of {}: the kind may be in the offset's place.", offset, kind))
+        .fix(fmt::format("pass the offset first: (..., {}, 0, {}).", count, kind));
+  }
+  if (variable->size == sizeof(Address) && !offset) {
+    finding.guess(
+        fmt::format("if {} is a pointer, cudaMemcpy the data to memory from cudaMalloc, and copy only that "
+                    "pointer to {}.",
+                    name, name));
+  }
+  if (offset >= variable->size) return finding.fix(fmt::format("pass an offset below {}.", variable->size));
+  return finding.fix(fmt::format("pass at most count={}, or declare {} with {}.", variable->size - offset, name,
+                                 counted(saturating_sum(offset, count), "byte")));
+}
+
+}  // namespace cuwhy::copies

@@ -1,0 +1,118 @@
+// Arguments that are wrong whatever memory they describe, and calls that a device lacks.
+#include "analyzers/memory/checks.hpp"
+#include "model/call_text.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy::memory {
+namespace {
+
+// The parameter through which the call answers, when it is null.
+const Field* null_result_field(const Call& call) {
+  const auto& fields = call.function->fields;
+  const bool last = is_one_of(call.api(), {Api::cudaMemPoolGetAttribute, Api::cudaMemPoolSetAttribute});
+  const Field* field = last ? call.function->field("value") : &fields.front();
+  if (field && !call.value(*field)) return field;
+  return call.api() == Api::cudaMallocPitch && !call.value("pitch") ? call.function->field("pitch") : nullptr;
+}
+
+// What the call's flags may be, when they are not that.
+std::string_view allowed_flags(const Call& call) {
+  const std::uint64_t flags = call.value("flags");
+  switch (call.api()) {
+    case Api::cudaMallocManaged:
+      return flags == cudaMemAttachGlobal || flags == cudaMemAttachHost ? ""
+                                                                        : "cudaMemAttachGlobal or cudaMemAttachHost";
+    case Api::cudaStreamAttachMemAsync:
+      return flags == cudaMemAttachGlobal || flags == cudaMemAttachHost || flags == cudaMemAttachSingle
+                 ? ""
+                 : "one of cudaMemAttachSingle, cudaMemAttachGlobal and cudaMemAttachHost";
+    case Api::cudaHostAlloc:
+      return flags < 8 ? "" : "0, or any of cudaHostAllocPortable, cudaHostAllocMapped and cudaHostAllocWriteCombined";
+    case Api::cudaHostRegister:
+      return flags < 16 ? ""
+                        : "0, or any of cudaHostRegisterPortable, cudaHostRegisterMapped, cudaHostRegisterIoMemory "
+                          "and cudaHostRegisterReadOnly";
+    case Api::cudaIpcOpenMemHandle:
+      return flags == 1 ? "" : "cudaIpcMemLazyEnablePeerAccess";
+    default:
+      return flags ? "0" : "";
+  }
+}
+
+Finding lacks_feature(cudaError error, const Device& device, cudaDeviceAttr attribute, std::string_view feature,
+                      std::string_view otherwise) {
+  const std::string name = enum_text("cudaDeviceAttr", attribute);
+  return Finding::proven(error, fmt::format("{} has no {}: its {} is 0.", device.name, feature, name))
+      .fix(fmt::format("ask cudaDeviceGetAttribute for {}, and where it is 0 {}.", name, otherwise));
+}
+
+}  // namespace
+
+std::optional<int> lacks_device(const Inquiry& inquiry, int ordinal) {
+  const Environment* environment = inquiry.facts.environment();
+  const std::optional<int> count = environment ? environment->device_count : std::nullopt;
+  return count && *count > 0 && (ordinal < 0 || ordinal >= *count) ? count : std::nullopt;
+}
+
+Answer null_result(const Inquiry& inquiry) {
+  const Field* field = null_result_field(inquiry.call);
+  if (!field) return std::nullopt;
+  const bool reads = inquiry.call.api() == Api::cudaMemPoolSetAttribute;
+  return Finding::proven(cudaErrorInvalidValue,
+                         fmt::format("{} is null, so {} has {}.", field->path, api_name(inquiry.call),
+                                     reads ? "no value to read" : "nowhere to put its result"))
+      .fix(fmt::format("pass as {} the address of a variable: &variable, not the variable.", field->path));
+}
+
+Answer invalid_flags(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  if (const std::string_view allowed = allowed_flags(call); !allowed.empty()) {
+    return Finding::proven(cudaErrorInvalidValue,
+                           fmt::format("flags is {}, which {} does not take.", call.value("flags"), api_name(call)))
+        .fix(fmt::format("pass {}.", allowed));
+  }
+  if (call.api() == Api::cudaStreamAttachMemAsync && call.value("flags") == cudaMemAttachSingle &&
+      stream_of(call) == kLegacyStream) {
+    return Finding::proven(cudaErrorInvalidValue, "cudaMemAttachSingle cannot tie memory to the legacy default stream.")
+        .fix("pass a stream from cudaStreamCreate, or the flag cudaMemAttachGlobal.");
+  }
+  return std::nullopt;
+}
+
+Answer empty_range(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const std::string_view name = call.has("size") ? "size" : "count";
+  if (!call.has(name) || call.value(name)) return std::nullopt;
+  return Finding::proven(cudaErrorInvalidValue,
+                         fmt::format("{} is 0, and {} takes no empty range.", name, api_name(call)))
+      .fix(fmt::format("pass the range's size in bytes, and skip the call when {} is 0.", name));
+}
+
+Answer unsupported(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const auto require = [&](int ordinal, cudaDeviceAttr attribute, cudaError error, std::string_view feature,
+                           std::string_view otherwise) -> Answer {
+    const Device* device = ordinal >= 0 && !lacks_device(inquiry, ordinal) ? inquiry.facts.device(ordinal) : nullptr;
+    if (!device || device->attribute(attribute) != 0) return std::nullopt;
+    return lacks_feature(error, *device, attribute, feature, otherwise);
+  };
+  switch (call.api()) {
+    case Api::cudaMallocManaged:
+      return require(call.device, cudaDevAttrManagedMemory, cudaErrorNotSupported, "managed memory",
+                     "use cudaMalloc and cudaMemcpy");
+    case Api::cudaHostRegister:
+      return require(call.device, cudaDevAttrHostRegisterSupported, cudaErrorNotSupported,
+                     "way to register host memory", "allocate with cudaMallocHost");
+    case Api::cudaMemPrefetchAsync: {
+      const bool to_device = call.has("dstDevice") || call.value("location.type") == cudaMemLocationTypeDevice;
+      return require(to_device ? call.int_value(call.has("dstDevice") ? "dstDevice" : "location.id") : -1,
+                     cudaDevAttrConcurrentManagedAccess, cudaErrorInvalidDevice, "paging of managed memory on demand",
+                     "skip the prefetch: each launch moves the memory there");
+    }
+    default:
+      return require(call.has("device") ? call.int_value("device") : call.device, cudaDevAttrMemoryPoolsSupported,
+                     cudaErrorNotSupported, "memory pools", "use cudaMalloc and cudaFree");
+  }
+}
+
+}  // namespace cuwhy::memory

@@ -1,0 +1,73 @@
+// Pinning host memory, and asking about it.
+#include "analyzers/memory/checks.hpp"
+#include "analyzers/pointers.hpp"
+#include "analyzers/slips.hpp"
+#include "model/call_text.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy::memory {
+namespace {
+
+const Allocation* first_overlap(const State& state, Address start, std::uint64_t size) {
+  if (const Allocation* around = state.memory.live_at(start)) return around;
+  const auto& live = state.memory.allocations().live();
+  const auto after = live.upper_bound(start);
+  return after != live.end() && after->first - start < size ? &after->second : nullptr;
+}
+
+}  // namespace
+
+Answer cannot_register(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const std::uint64_t size = call.value("size");
+  if (is_negative(size)) {
+    Finding finding =
+        Finding::proven(cudaErrorInvalidValue, fmt::format("size is negative: {}.", call.signed_value("size")));
+    return add_overflow(finding, "size", size);
+  }
+  const Pointer pointer = classify(inquiry, call.value("ptr"));
+  const bool allocated = pointer.kind == PointerKind::Live && !pointer.is(MemoryKind::Registered);
+  const bool vacant = pointer.kind == PointerKind::Null || pointer.kind == PointerKind::Nowhere;
+  if (!allocated && !vacant && !pointer.device_only()) return std::nullopt;
+  Finding finding = Finding::proven(
+      cudaErrorInvalidValue,
+      fmt::format("ptr is {}, and only ordinary host memory can be registered.", pointer_text(inquiry, pointer)));
+  return add_origin(finding, inquiry, pointer)
+      .fix(vacant                  ? "allocate the memory first, with malloc or new: cudaHostRegister only pins it."
+           : pointer.device_only() ? "pass the host's buffer, from malloc or new, and not the device's."
+                                   : "remove the call: the GPU can reach this memory already.");
+}
+
+Answer already_registered(const Inquiry& inquiry) {
+  const Address start = inquiry.call.value("ptr");
+  const std::uint64_t size = inquiry.call.value("size");
+  const Allocation* other = first_overlap(inquiry.state, start, size);
+  if (!other || other->kind != MemoryKind::Registered) return std::nullopt;
+  const bool same = other->address == start;
+  Finding finding =
+      Finding::proven(cudaErrorHostMemoryAlreadyRegistered,
+                      fmt::format("the {} at ptr overlap {} that are already registered, and start {}.",
+                                  bytes_text(size), bytes_text(other->size),
+                                  same                     ? "at the same address"
+                                  : other->address < start ? counted(start - other->address, "byte") + " earlier"
+                                                           : counted(other->address - start, "byte") + " later"));
+  finding.because("cudaHostRegister registered them.", inquiry.site_of(other->made));
+  if (same) finding.guess("the first buffer may have been freed while still registered, and its address used again.");
+  return finding.fix("call cudaHostUnregister on the first range before this, or register the whole buffer once.");
+}
+
+Answer not_pinned(const Inquiry& inquiry) {
+  const Pointer pointer = classify(inquiry, inquiry.call.value("pHost"));
+  if (!pointer.not_cuda_memory() && !pointer.device_only()) return std::nullopt;
+  Finding finding =
+      Finding::proven(cudaErrorInvalidValue, fmt::format("pHost is {}, but {} needs pinned host memory.",
+                                                         pointer_text(inquiry, pointer), api_name(inquiry.call)));
+  add_origin(finding, inquiry, pointer);
+  if (pointer.kind == PointerKind::Released) return finding.fix(device_pointer_fix(inquiry, pointer, "pHost"));
+  if (pointer.device_only()) return finding.fix("use the device pointer as it is, or allocate with cudaHostAlloc.");
+  return finding.fix(
+      "allocate it with cudaHostAlloc(&pointer, bytes, cudaHostAllocMapped), or pin it first with "
+      "cudaHostRegister(pointer, bytes, cudaHostRegisterMapped).");
+}
+
+}  // namespace cuwhy::memory

@@ -1,0 +1,136 @@
+// Prefetching, advising on and attaching managed memory.
+#include "analyzers/memory/checks.hpp"
+#include "analyzers/pointers.hpp"
+#include "analyzers/slips.hpp"
+#include "model/call_text.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy::memory {
+namespace {
+
+constexpr int kCpuDeviceId = -1;
+
+bool uses_location(const Call& call) {
+  const int advice = call.int_value("advice");
+  return call.api() == Api::cudaMemPrefetchAsync || advice == cudaMemAdviseSetPreferredLocation ||
+         advice == cudaMemAdviseSetAccessedBy || advice == cudaMemAdviseUnsetAccessedBy;
+}
+
+Answer unknown_enumerator(const Call& call, std::string_view parameter, std::string_view type) {
+  const Enumeration& known = enumeration(type);
+  if (!call.has(parameter) || known.name_of(call.signed_value(parameter))) return std::nullopt;
+  return Finding::proven(cudaErrorInvalidValue,
+                         fmt::format("{} is {}, which is no {}.", parameter, call.signed_value(parameter), type))
+      .fix(fmt::format("pass one by name, such as {}.", known.values.front().name));
+}
+
+Answer wrong_data_size(const Call& call) {
+  const std::uint64_t size = call.value("dataSize");
+  const bool list = call.int_value("attribute") == cudaMemRangeAttributeAccessedBy;
+  if (!call.has("dataSize") || (list ? size && size % 4 == 0 : size == 4)) return std::nullopt;
+  return Finding::proven(cudaErrorInvalidValue,
+                         fmt::format("dataSize is {}, but {} is {}.", size,
+                                     enum_text("cudaMemRangeAttribute", call.int_value("attribute")),
+                                     list ? "a list of 4-byte ints" : "one 4-byte int"))
+      .fix(list ? "pass an array of int, and its sizeof." : "pass the address of an int, and dataSize=4.");
+}
+
+Answer read_only_pool_attribute(const Call& call) {
+  const int attribute = call.int_value("attr");
+  if (call.api() != Api::cudaMemPoolSetAttribute ||
+      (attribute != cudaMemPoolAttrReservedMemCurrent && attribute != cudaMemPoolAttrUsedMemCurrent)) {
+    return std::nullopt;
+  }
+  return Finding::proven(cudaErrorInvalidValue,
+                         fmt::format("{} can only be read.", enum_text("cudaMemPoolAttr", attribute)))
+      .fix("to shrink a pool, call cudaMemPoolTrimTo or set cudaMemPoolAttrReleaseThreshold.");
+}
+
+// A device that reads pageable memory takes advice on it too. Where that is unknown, it may.
+bool takes_pageable_memory(const Inquiry& inquiry) { return inquiry.limit(cudaDevAttrPageableMemoryAccess) != 0; }
+
+}  // namespace
+
+Answer invalid_attribute(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  if (Answer answer = unknown_enumerator(call, "advice", "cudaMemoryAdvise")) return answer;
+  if (Answer answer = unknown_enumerator(call, "attribute", "cudaMemRangeAttribute")) return answer;
+  if (Answer answer = unknown_enumerator(call, "attr", "cudaMemPoolAttr")) return answer;
+  if (Answer answer = wrong_data_size(call)) return answer;
+  return read_only_pool_attribute(call);
+}
+
+Answer invalid_location(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  if (!uses_location(call)) return std::nullopt;
+  const bool typed = call.has("location.type");
+  const int type = call.int_value("location.type");
+  if (typed && (type < cudaMemLocationTypeDevice || type > cudaMemLocationTypeHostNumaCurrent)) {
+    return Finding::proven(cudaErrorInvalidValue, fmt::format("location.type is {}, which names no place.", type))
+        .fix("pass {cudaMemLocationTypeDevice, ordinal} or {cudaMemLocationTypeHost, 0}.");
+  }
+  const std::string_view name = typed ? "location.id" : call.has("device") ? "device" : "dstDevice";
+  const int ordinal = call.int_value(name);
+  if (typed ? type != cudaMemLocationTypeDevice : ordinal == kCpuDeviceId) return std::nullopt;
+  const std::optional<int> count = lacks_device(inquiry, ordinal);
+  if (!count) return std::nullopt;
+  return Finding::proven(cudaErrorInvalidDevice,
+                         fmt::format("{} is {}, but the program sees {}.", name, ordinal, counted(*count, "device")))
+      .fix(fmt::format("pass what cudaGetDevice gives, {}; for the host, {}.", call.device,
+                       typed ? "the type cudaMemLocationTypeHost" : "cudaCpuDeviceId"));
+}
+
+Answer not_managed(const Inquiry& inquiry) {
+  const Pointer pointer = classify(inquiry, inquiry.call.value("devPtr"));
+  const Region region = pointer.fact ? pointer.fact->region : Region::Unmapped;
+  if (pointer.kind == PointerKind::Unknown || pointer.is(MemoryKind::Managed) || region == Region::Managed) {
+    return std::nullopt;
+  }
+  if (pointer.address && !pointer.device_only() && takes_pageable_memory(inquiry)) return std::nullopt;
+  Finding finding =
+      Finding::proven(cudaErrorInvalidValue, fmt::format("devPtr is {}, but {} needs managed memory.",
+                                                         pointer_text(inquiry, pointer), api_name(inquiry.call)));
+  return add_origin(finding, inquiry, pointer)
+      .fix(pointer.kind == PointerKind::Released
+               ? device_pointer_fix(inquiry, pointer, "devPtr")
+               : "allocate it with cudaMallocManaged, or remove the call: other memory never migrates.");
+}
+
+Answer exceeds_managed(const Inquiry& inquiry) {
+  const Address start = inquiry.call.value("devPtr");
+  const Allocation* allocation = inquiry.state.memory.live_at(start);
+  if (!allocation || allocation->kind != MemoryKind::Managed) return std::nullopt;
+  const std::uint64_t count = inquiry.call.value("count"), offset = start - allocation->address;
+  if (count <= allocation->size - offset) return std::nullopt;
+  const Pointer pointer = classify(inquiry, start);
+  Finding finding =
+      Finding::proven(cudaErrorInvalidValue,
+                      fmt::format("count is {}, but devPtr is {}.", bytes_text(count), pointer_text(inquiry, pointer)));
+  add_origin(finding, inquiry, pointer);
+  if (is_negative(count)) return add_overflow(finding, "count", count);
+  if (const std::uint64_t factor = sizeof_factor(count, allocation->size)) {
+    finding.guess(
+        fmt::format("{} is {} x {}: the allocation's size may lack a sizeof.", count, allocation->size, factor));
+  }
+  return finding.drawn({Figure::Kind::Range, "devPtr", "the range", allocation->size, 0, offset, 0, count, 0, {}})
+      .fix(fmt::format("allocate {}, or pass at most count={}.", counted(saturating_sum(offset, count), "byte"),
+                       allocation->size - offset));
+}
+
+Answer partial_attach(const Inquiry& inquiry) {
+  const Address start = inquiry.call.value("devPtr");
+  const Allocation* allocation = inquiry.state.memory.live_at(start);
+  const std::uint64_t length = inquiry.call.value("length");
+  if (!allocation || allocation->kind != MemoryKind::Managed ||
+      (start == allocation->address && (!length || length == allocation->size))) {
+    return std::nullopt;
+  }
+  const Pointer pointer = classify(inquiry, start);
+  Finding finding = Finding::proven(
+      cudaErrorInvalidValue, fmt::format("devPtr is {} and length is {}, but only a whole allocation can be attached.",
+                                         pointer_text(inquiry, pointer), length));
+  return add_origin(finding, inquiry, pointer)
+      .fix("pass the allocation's start and length=0. Give each stream an allocation of its own.");
+}
+
+}  // namespace cuwhy::memory

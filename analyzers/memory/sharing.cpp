@@ -1,0 +1,81 @@
+// Memory pools, and memory that processes share.
+#include "analyzers/memory/checks.hpp"
+#include "analyzers/pointers.hpp"
+#include "model/call_text.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy::memory {
+
+Answer invalid_pool(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const Address handle = call.value("memPool");
+  if (!handle) {
+    return Finding::proven(cudaErrorInvalidValue, "memPool is null, which does not stand for the default pool.")
+        .fix("get a pool from cudaDeviceGetDefaultMemPool or cudaMemPoolCreate first.");
+  }
+  const MemoryPool* pool = inquiry.state.memory.pools().find(handle);
+  if (pool && pool->released) {
+    return Finding::likely(call.failed() ? call.error : cudaErrorInvalidValue, "memPool was already destroyed.")
+        .because("cudaMemPoolDestroy destroyed it.", inquiry.site_of(*pool->released))
+        .fix("destroy the pool once, after its last use.");
+  }
+  if (!pool || !pool->is_default || call.api() != Api::cudaMemPoolDestroy) return std::nullopt;
+  return Finding::proven(
+             cudaErrorInvalidValue,
+             fmt::format("memPool is the default pool of device {}, which cannot be destroyed.", pool->device))
+      .because("it came from cudaDeviceGetDefaultMemPool.", inquiry.site_of(pool->made))
+      .fix("remove the call. To give the pool's memory back, call cudaMemPoolTrimTo(pool, 0).");
+}
+
+Answer pool_properties(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const auto refused = [](std::string summary) {
+    return Finding::proven(cudaErrorInvalidValue, std::move(summary))
+        .fix(
+            "zero a cudaMemPoolProps, then set allocType = cudaMemAllocationTypePinned and location = "
+            "{cudaMemLocationTypeDevice, ordinal}.");
+  };
+  if (!call.value("poolProps")) return refused("poolProps is null.");
+  if (!call.has("poolProps.allocType")) return std::nullopt;
+  if (!call.value("poolProps.allocType")) return refused("poolProps.allocType is 0: it was never set.");
+  const int type = call.int_value("poolProps.location.type"), ordinal = call.int_value("poolProps.location.id");
+  if (!type) return refused("poolProps.location.type is 0: it was never set.");
+  const std::optional<int> count = type == cudaMemLocationTypeDevice ? lacks_device(inquiry, ordinal) : std::nullopt;
+  if (!count) return std::nullopt;
+  return refused(
+      fmt::format("poolProps.location.id is {}, but the program sees {}.", ordinal, counted(*count, "device")));
+}
+
+Answer cannot_export(const Inquiry& inquiry) {
+  const Pointer pointer = classify(inquiry, inquiry.call.value("devPtr"));
+  const bool pooled = pointer.kind == PointerKind::Live && pointer.allocation->pooled;
+  const bool shareable = pointer.is(MemoryKind::Device) && !pooled;
+  if (shareable || (pointer.kind != PointerKind::Live && !pointer.not_cuda_memory())) return std::nullopt;
+  Finding finding = Finding::proven(cudaErrorInvalidValue,
+                                    fmt::format("devPtr is {}{}, and only memory from cudaMalloc has an IPC handle.",
+                                                pointer_text(inquiry, pointer), pooled ? " from a pool" : ""));
+  return add_origin(finding, inquiry, pointer)
+      .fix(pointer.kind == PointerKind::Released ? device_pointer_fix(inquiry, pointer, "devPtr")
+           : pooled ? "allocate it with cudaMalloc, or share the pool with cudaMemPoolExportToShareableHandle."
+                    : "allocate the shared buffer with cudaMalloc.");
+}
+
+// The handle's bytes are the driver's own and are not recorded, so this only explains.
+Answer cannot_import(const Inquiry& inquiry) {
+  const cudaError error = inquiry.call.error;
+  const std::optional<Origin>& exported = inquiry.state.memory.exported();
+  if (error == cudaErrorDeviceUninitialized && exported) {
+    return Finding::likely(error, "the handle was made by this same process, and only another can open it.")
+        .because("this process called cudaIpcGetMemHandle.", inquiry.site_of(*exported))
+        .fix("within one process, threads included, pass the pointer itself.");
+  }
+  if (error != cudaErrorInvalidValue && error != cudaErrorInvalidResourceHandle) return std::nullopt;
+  if (inquiry.call.injected || null_result(inquiry) || invalid_flags(inquiry)) return std::nullopt;
+  return Finding::likely(error,
+                         "the other arguments are valid, so the handle names no memory that a running process exports.")
+      .fix(
+          "send all 64 bytes of the cudaIpcMemHandle_t, and keep the exporting process and its allocation alive until "
+          "this one has closed it.");
+}
+
+}  // namespace cuwhy::memory

@@ -1,0 +1,169 @@
+// Allocation, release and host registration.
+#include "example.h"
+
+static cudaError_t prefetch(const void* start, size_t bytes, int device) {
+#if CUDART_VERSION >= 13000
+  return cudaMemPrefetchAsync(start, bytes, {cudaMemLocationTypeDevice, device}, 0);
+#else
+  return cudaMemPrefetchAsync(start, bytes, device);
+#endif
+}
+
+static char* managed_buffer(size_t bytes) {
+  char* managed = nullptr;
+  SETUP(cudaMallocManaged(&managed, bytes));
+  return managed;
+}
+
+EXAMPLE(free_twice, "memory.already-released", "already|twice|double") {
+  char* device = device_buffer(4096);
+  MISTAKE(SETUP(cudaFree(device)));
+  OBSERVE(cudaFree(device));
+}
+
+EXAMPLE(free_after_reset, "memory.already-released", "cudaDeviceReset") {
+  char* device = device_buffer(4096);
+  MISTAKE(SETUP(cudaDeviceReset()));
+  OBSERVE(cudaFree(device));
+}
+
+EXAMPLE(free_interior_pointer, "memory.interior-pointer", "\\b128\\b 4096") {
+  char* device = device_buffer(4096);
+  OBSERVE(cudaFree(EITHER(device + 128, device)));
+}
+
+EXAMPLE(free_heap_pointer, "memory.not-allocated", "host|malloc|heap") {
+  char* values = EITHER(host_buffer(64), device_buffer(64));
+  OBSERVE(cudaFree(values));
+}
+
+EXAMPLE(free_pinned_with_cudafree, "memory.wrong-release", "cudaFreeHost") {
+  void* pinned;
+  SETUP(cudaMallocHost(&pinned, 4096));
+  OBSERVE(EITHER(cudaFree(pinned), cudaFreeHost(pinned)));
+}
+
+EXAMPLE(free_array_with_cudafree, "memory.wrong-release", "cudaFreeArray") {
+  const cudaArray_t array = array_of<float>(16, 16);
+  OBSERVE(EITHER(cudaFree(array), cudaFreeArray(array)));
+}
+
+static void* cache;
+
+EXAMPLE(free_during_exit, "memory.runtime-unloading", "exit destructor", "kernels") {
+  const auto release = [] { OBSERVE(cudaFree(cache)); };
+  MISTAKE(std::atexit(release));  // as a global object's destructor is registered: before the runtime starts
+  SETUP(cudaMalloc(&cache, 4096));
+  REPAIR(release());
+}
+
+EXAMPLE(malloc_more_than_device, "memory.exceeds-device", "total|capacity|has") {
+  void* device;
+  OBSERVE(cudaMalloc(&device, EITHER(size_t{200} << 30, 1024)));
+}
+
+EXAMPLE(malloc_negative_size, "memory.negative-size", "overflow|negative 3000000000") {
+  const int bytes = EITHER(-1294967296, 4096);
+  void* device;
+  OBSERVE(cudaMalloc(&device, bytes));
+}
+
+EXAMPLE(malloc_leak_in_loop, "memory.exhausted", "memory\\.cu live|leak|never.freed|still", "alone") {
+  cudaError_t status = cudaSuccess;
+  for (int turn = 0; turn < 40 && status == cudaSuccess; ++turn) {
+    void* frame;
+    OBSERVE(status = cudaMalloc(&frame, size_t{8} << 30));
+    REPAIR(SETUP(cudaFree(frame)));
+  }
+}
+
+EXAMPLE(malloc_without_address_of, "memory.null-result", "devPtr &") {
+  float* values = nullptr;
+  OBSERVE(cudaMalloc(EITHER((void**)values, (void**)&values), 4096));
+}
+
+EXAMPLE(managed_flags_zero, "memory.invalid-flags", "cudaMemAttachGlobal") {
+  void* managed;
+  OBSERVE(cudaMallocManaged(&managed, 4096, EITHER(0, cudaMemAttachGlobal)));
+}
+
+EXAMPLE(register_twice, "memory.already-registered", "already|overlap") {
+  char* host = host_buffer(1 << 20);
+  SETUP(cudaHostRegister(host, 1 << 16, 0));
+  OBSERVE(cudaHostRegister(host + EITHER(4096, 1 << 19), 1 << 16, 0));
+}
+
+EXAMPLE(register_device_pointer, "memory.cannot-register", "device") {
+  char* staging = EITHER(device_buffer(4096), host_buffer(4096));
+  OBSERVE(cudaHostRegister(staging, 4096, 0));
+}
+
+EXAMPLE(register_empty_range, "memory.empty-range", "size \\b0\\b") {
+  std::vector<float> samples;
+  samples.reserve(1024);
+  REPAIR(samples.resize(1024));
+  OBSERVE(cudaHostRegister(samples.data(), samples.size() * sizeof(float), 0));
+}
+
+EXAMPLE(map_pageable_memory, "memory.not-pinned", "cudaHostAlloc|cudaHostRegister|cudaMallocHost") {
+  void *host = host_buffer(4096), *device;
+  REPAIR(SETUP(cudaHostRegister(host, 4096, cudaHostRegisterMapped)));
+  OBSERVE(cudaHostGetDevicePointer(&device, host, 0));
+}
+
+EXAMPLE(prefetch_device_memory, "memory.not-managed", "cudaMallocManaged") {
+  char* values = EITHER(device_buffer(4096), managed_buffer(4096));
+  OBSERVE(prefetch(values, 4096, 0));
+}
+
+EXAMPLE(prefetch_past_the_end, "memory.exceeds-managed", "4096 16384") {
+  char* values = managed_buffer(EITHER(4096, 4096 * sizeof(float)));
+  OBSERVE(prefetch(values, 4096 * sizeof(float), 0));
+}
+
+EXAMPLE(prefetch_to_missing_device, "memory.invalid-location", "64") {
+  OBSERVE(prefetch(managed_buffer(4096), 4096, EITHER(64, 0)));
+}
+
+EXAMPLE(prefetch_on_maxwell, "memory.unsupported", "ConcurrentManagedAccess", "simulate=gtx-980") {
+  char* values = managed_buffer(4096);
+  int can_prefetch = 1;
+  REPAIR(SETUP(cudaDeviceGetAttribute(&can_prefetch, cudaDevAttrConcurrentManagedAccess, 0)));
+  OBSERVE(can_prefetch ? prefetch(values, 4096, 0) : cudaSuccess);
+}
+
+EXAMPLE(attach_part_of_allocation, "memory.partial-attach", "1024 4096") {
+  OBSERVE(cudaStreamAttachMemAsync(new_stream(), managed_buffer(4096), EITHER(1024, 0), cudaMemAttachSingle));
+}
+
+EXAMPLE(range_attribute_into_bool, "memory.invalid-attribute", "dataSize \\b4\\b") {
+  int read_mostly;
+  const size_t size = EITHER(sizeof(bool), sizeof(int));
+  OBSERVE(cudaMemRangeGetAttribute(&read_mostly, size, cudaMemRangeAttributeReadMostly, managed_buffer(4096), 4096));
+}
+
+EXAMPLE(pool_default_destroyed, "memory.invalid-pool", "default") {
+  cudaMemPool_t pool;
+  SETUP(cudaDeviceGetDefaultMemPool(&pool, 0));
+  OBSERVE(EITHER(cudaMemPoolDestroy(pool), cudaMemPoolTrimTo(pool, 0)));
+}
+
+EXAMPLE(pool_without_type, "memory.pool-properties", "allocType cudaMemAllocationTypePinned") {
+  cudaMemPoolProps properties{};
+  REPAIR(properties.allocType = cudaMemAllocationTypePinned);
+  properties.location.type = cudaMemLocationTypeDevice;
+  cudaMemPool_t pool;
+  OBSERVE(cudaMemPoolCreate(&pool, &properties));
+}
+
+EXAMPLE(ipc_of_managed_memory, "memory.cannot-export", "managed cudaMalloc\\b") {
+  cudaIpcMemHandle_t handle;
+  OBSERVE(cudaIpcGetMemHandle(&handle, EITHER(managed_buffer(4096), device_buffer(4096))));
+}
+
+EXAMPLE(ipc_opened_by_exporter, "memory.cannot-import", "process cudaIpcGetMemHandle", "kernels") {
+  void* shared = device_buffer(4096);
+  cudaIpcMemHandle_t handle;
+  SETUP(cudaIpcGetMemHandle(&handle, shared));
+  OBSERVE(EITHER(cudaIpcOpenMemHandle(&shared, handle, cudaIpcMemLazyEnablePeerAccess), cudaMemset(shared, 0, 4096)));
+}
