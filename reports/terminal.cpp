@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <set>
 
 #include "model/text.hpp"
 #include "reports/files.hpp"
@@ -112,7 +113,7 @@ std::string recent_call_lines(const Failure& failure, const TerminalStyle& style
   return text;
 }
 
-std::string failure_lines(const Failure& failure, bool with_hint, const TerminalStyle& style) {
+std::string failure_lines(const Failure& failure, const TerminalStyle& style) {
   std::string text = heading(failure, style) + place_lines(failure, style);
   if (!failure.text.empty()) text += call_lines(failure.text, 2, style);
   for (const Cause& cause : failure.causes) text += cause_lines(cause, &cause == failure.causes.data(), style);
@@ -123,8 +124,7 @@ std::string failure_lines(const Failure& failure, bool with_hint, const Terminal
   sightings.reserve(failure.seen_at.size());
   for (const Sighting& sighting : failure.seen_at) sightings.push_back(sighting_sentence(sighting));
   text += paragraph("seen:", kBold, sightings, style) + paragraph("note:", kBold, caveats(failure), style);
-  if (!failure.processes.empty()) text += paragraph("in:", kBold, {processes_text(failure.processes)}, style);
-  return with_hint ? text + paragraph("hint:", kFaint, {debug_hint(failure.site)}, style) : text;
+  return text;
 }
 
 std::string verdict_word(Verdict verdict, const TerminalStyle& style) {
@@ -181,7 +181,7 @@ TerminalStyle TerminalStyle::for_descriptor(int descriptor) {
 }
 
 std::string failure_text(const Failure& failure, const TerminalStyle& style) {
-  return failure_lines(failure, true, style);
+  return failure_lines(failure, style) + paragraph("hint:", kFaint, {debug_hint(failure.site)}, style);
 }
 
 std::string sighting_text(const Failure& failure, const Sighting& sighting, const TerminalStyle& style) {
@@ -212,11 +212,15 @@ std::string summary_text(const Report& report, const TerminalStyle& style) {
 
 std::string report_text(const Report& report, const TerminalStyle& style) {
   std::string text;
-  std::vector<std::string> hinted;
+  std::set<std::string> hinted;
   for (const Failure& failure : report.failures) {
-    const bool first_of_module = std::find(hinted.begin(), hinted.end(), debug_hint(failure.site)) == hinted.end();
-    if (first_of_module) hinted.push_back(debug_hint(failure.site));
-    text += failure_lines(failure, first_of_module, style) + '\n';
+    text += failure_lines(failure, style);
+    if (report.processes.size() > 1 && !failure.processes.empty()) {
+      text += paragraph("in:", kBold, {processes_text(failure.processes)}, style);
+    }
+    const std::string hint = debug_hint(failure.site);
+    if (hinted.insert(hint).second) text += paragraph("hint:", kFaint, {hint}, style);
+    text += '\n';
   }
   return text + closing_lines(report, style);
 }

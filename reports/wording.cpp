@@ -1,6 +1,7 @@
 #include "reports/wording.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "model/json.hpp"
@@ -56,6 +57,26 @@ std::string printable(std::string_view text) {
     at += length;
   }
   return shown;
+}
+
+std::string markup_text(std::string_view text) {
+  std::string escaped;
+  for (const char letter : printable(text)) {
+    constexpr std::string_view kSpecial = "<>&\"'";
+    constexpr std::array<std::string_view, 5> kEntities{"&lt;", "&gt;", "&amp;", "&quot;", "&#39;"};
+    const std::size_t special = kSpecial.find(letter);
+    escaped += special == std::string_view::npos ? std::string_view(&letter, 1) : kEntities.at(special);
+  }
+  return escaped;
+}
+
+std::string rule_name(const Failure& failure) {
+  if (!failure.causes.empty()) return failure.causes.front().rule;
+  return failure.injected ? "injected" : "unexplained";
+}
+
+std::string why_text(const Failure& failure) {
+  return failure.causes.empty() ? no_cause_text(failure) : failure.causes.front().summary;
 }
 
 std::string headline(const Failure& failure) {

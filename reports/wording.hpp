@@ -7,9 +7,15 @@ namespace cuwhy {
 
 // Control characters, characters that reorder text, and bytes that are not UTF-8 become \xNN or \uNNNN.
 std::string printable(std::string_view text);
+// The same, and safe in the text and the attributes of XML and HTML.
+std::string markup_text(std::string_view text);
 
 // "cudaMalloc failed with cudaErrorMemoryAllocation".
 std::string headline(const Failure& failure);
+// The best cause's rule, or "unexplained" or "injected".
+std::string rule_name(const Failure& failure);
+// The best cause's summary, or what stands in for it.
+std::string why_text(const Failure& failure);
 // "3 times", "suppressed", "injected".
 std::vector<std::string> marks(const Failure& failure);
 // "upload_frame (frame.cu:41)", or with no debug information "upload_frame+0x2f (player)".
@@ -35,7 +41,7 @@ std::string processes_text(const std::vector<Process>& processes);
 std::vector<std::string> notes_of(const Report& report);
 // "2 failures (1 more suppressed) in 1234 CUDA calls".
 std::string tally_text(const Report& report);
-// "the program exited with status 2"; empty if it ended well.
+// "the program ended with status 2"; empty if it ended well.
 std::string ending_text(const Run& run);
 
 }  // namespace cuwhy

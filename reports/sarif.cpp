@@ -1,0 +1,210 @@
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "model/json.hpp"
+#include "model/text.hpp"
+#include "reports/formats.hpp"
+#include "reports/wording.hpp"
+#include "version.hpp"
+
+namespace cuwhy {
+namespace {
+
+constexpr const char* kRootId = "%SRCROOT%";
+
+// In a message, braces make a placeholder and "[text](target)" makes a link.
+Json message(const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) {
+    if (line.empty()) continue;
+    if (!text.empty()) text += '\n';
+    for (const char letter : printable(line)) {
+      if (letter == '{' || letter == '}') text += letter;
+      if (letter == '(' && text.ends_with(']')) text += ' ';
+      text += letter;
+    }
+  }
+  return {{"text", text}};
+}
+
+// A report spells a byte that is not UTF-8 as \xNN, and the URI must name the file with that byte.
+std::string uri_path(std::string_view path) {
+  std::string uri;
+  for (std::size_t at = 0; at < path.size(); ++at) {
+    auto byte = static_cast<unsigned char>(path[at]);
+    if (path.substr(at).starts_with("\\x") && at + 4 <= path.size()) {
+      const auto spelled = parse_hex("0x" + std::string(path.substr(at + 2, 2)));
+      if (spelled && *spelled >= 0x80) {
+        byte = *spelled;
+        at += 3;
+      }
+    }
+    const bool plain = (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || (byte >= '0' && byte <= '9') ||
+                       std::string_view("/-._~").find(static_cast<char>(byte)) != std::string_view::npos;
+    uri += plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
+  }
+  return uri;
+}
+
+Json artifact(const std::string& file, const SourceTree& sources) {
+  if (const auto relative = sources.relative_path(file)) return {{"uri", uri_path(*relative)}, {"uriBaseId", kRootId}};
+  return {{"uri", (file.starts_with('/') ? "file://" : "") + uri_path(file)}};
+}
+
+Json location(const Site& site, const SourceTree& sources) {
+  Json json = Json::object();
+  if (!site.file.empty()) {
+    json["physicalLocation"]["artifactLocation"] = artifact(site.file, sources);
+    if (site.line > 0) json["physicalLocation"]["region"]["startLine"] = site.line;
+  } else if (!site.module.empty()) {
+    json["physicalLocation"]["artifactLocation"] = artifact(site.module, sources);
+    json["physicalLocation"]["address"]["absoluteAddress"] = site.offset;
+  }
+  if (!site.function.empty()) {
+    json["logicalLocations"].push_back({{"fullyQualifiedName", printable(site.function)}, {"kind", "function"}});
+  }
+  return json;
+}
+
+Json related_locations(const Failure& failure, const SourceTree& sources) {
+  Json related = Json::array();
+  const auto add = [&](const Site& site, const std::string& text) {
+    if (!site.known()) return;
+    Json json = location(site, sources);
+    json["id"] = related.size() + 1;
+    json["message"] = message({text});
+    related.push_back(std::move(json));
+  };
+  for (const Cause& cause : failure.causes) {
+    for (const Evidence& evidence : cause.evidence) {
+      if (evidence.site) add(*evidence.site, evidence.text);
+    }
+  }
+  for (const Sighting& sighting : failure.seen_at) add(sighting.site, "seen again by " + sighting_sentence(sighting));
+  return related;
+}
+
+std::vector<std::string> result_lines(const Failure& failure) {
+  const bool likely = !failure.causes.empty() && failure.causes.front().certainty == Certainty::Likely;
+  std::vector<std::string> lines{fmt::format("{}{}: {}", headline(failure), likely ? ", likely because" : "", why_text(failure)),
+                                 failure.text};
+  for (const Cause& cause : failure.causes) {
+    if (&cause != failure.causes.data()) {
+      lines.push_back((cause.certainty == Certainty::Proven ? "Also: " : "Or: ") + cause.summary);
+    }
+    for (const Evidence& evidence : cause.evidence) lines.push_back(evidence_text(evidence));
+    if (!cause.fix.empty()) lines.push_back("Fix: " + cause.fix);
+  }
+  for (const std::string& caveat : caveats(failure)) lines.push_back("Note: " + caveat);
+  if (failure.processes.size() > 1) lines.push_back("In " + processes_text(failure.processes) + ".");
+  return lines;
+}
+
+// FNV-1a, which is the same in every build, as std::hash need not be.
+std::string digest(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char letter : text) hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  return fmt::format("{:016x}", hash);
+}
+
+// They leave out lines, addresses and values, which change from build to build. Failures that are otherwise alike are
+// numbered in the order of their lines.
+std::vector<std::string> fingerprints(const std::vector<Failure>& failures, const SourceTree& sources) {
+  std::vector<std::size_t> order(failures.size());
+  std::iota(order.begin(), order.end(), 0);
+  const auto position = [&](std::size_t index) { return std::pair(failures[index].site.line, failures[index].site.offset); };
+  std::stable_sort(order.begin(), order.end(),
+                   [&](std::size_t left, std::size_t right) { return position(left) < position(right); });
+  std::vector<std::string> prints(failures.size());
+  std::map<std::string, int> seen;
+  for (const std::size_t index : order) {
+    const Failure& failure = failures[index];
+    const Site& site = failure.site;
+    const std::string file =
+        sources.relative_path(site.file).value_or(std::string(base_name(site.file.empty() ? site.module : site.file)));
+    const std::string hash =
+        digest(valid_utf8(join({rule_name(failure), failure.api, failure.error.name, site.function, file}, "\n")));
+    prints[index] = fmt::format("{}:{}", hash, ++seen[hash]);
+  }
+  return prints;
+}
+
+Json rule_descriptor(const Failure& failure) {
+  const std::string id = rule_name(failure);
+  std::string title = id.substr(id.find('.') + 1);
+  std::replace(title.begin(), title.end(), '-', ' ');
+  if (failure.causes.empty()) {
+    title = failure.injected ? "injected on request" : "no cause was found";
+  }
+  Json rule = {{"id", printable(id)},
+               {"shortDescription", message({"A CUDA call failed: " + title})},
+               {"defaultConfiguration", {{"level", "error"}}}};
+  if (!failure.causes.empty()) rule["help"] = message({fmt::format("`cuwhy explain {}` shows the mistake and its repair.", id)});
+  return rule;
+}
+
+Json result(const Failure& failure, std::size_t rule_index, const std::string& fingerprint, const SourceTree& sources) {
+  Json json = {{"ruleId", printable(rule_name(failure))},
+               {"ruleIndex", rule_index},
+               {"level", "error"},
+               {"message", message(result_lines(failure))},
+               {"locations", Json::array()},
+               {"relatedLocations", related_locations(failure, sources)},
+               {"partialFingerprints", {{"cuwhyFailure/v1", fingerprint}}},
+               {"occurrenceCount", std::max<std::uint64_t>(failure.count, 1)},
+               {"suppressions", Json::array()}};
+  if (failure.site.known()) json["locations"].push_back(location(failure.site, sources));
+  if (failure.suppressed) json["suppressions"].push_back({{"kind", "external"}, {"status", "accepted"}});
+  Json frames = Json::array();
+  for (const Site& site : failure.stack) {
+    if (site.known()) frames.push_back(Json::object({{"location", location(site, sources)}}));
+  }
+  if (!frames.empty()) json["stacks"].push_back(Json::object({{"frames", std::move(frames)}}));
+  json["properties"] = {{"api", failure.api}, {"error", failure.error.name}, {"injected", failure.injected}};
+  if (!failure.causes.empty()) {
+    json["properties"]["certainty"] = failure.causes.front().certainty == Certainty::Proven ? "proven" : "likely";
+  }
+  return json;
+}
+
+Json invocation(const Report& report, const SourceTree& sources) {
+  Json notifications = Json::array();
+  for (const Gap& gap : report.gaps) {
+    Json notification = {{"level", "warning"}, {"message", message({"Not checked: " + gap_sentence(gap)})}};
+    if (gap.site && gap.site->known()) notification["locations"].push_back(location(*gap.site, sources));
+    notifications.push_back(std::move(notification));
+  }
+  for (const std::string& note : notes_of(report)) notifications.push_back({{"level", "note"}, {"message", message({note})}});
+  return {{"executionSuccessful", report.verdict() != Verdict::Inconclusive},
+          {"toolExecutionNotifications", std::move(notifications)}};
+}
+
+}  // namespace
+
+std::string report_sarif(const Report& report, const SourceTree& sources) {
+  Json rules = Json::array();
+  Json results = Json::array();
+  std::map<std::string, std::size_t> rule_indices;
+  const std::vector<std::string> prints = fingerprints(report.failures, sources);
+  for (const Failure& failure : report.failures) {
+    const auto [rule, added] = rule_indices.emplace(rule_name(failure), rules.size());
+    if (added) rules.push_back(rule_descriptor(failure));
+    results.push_back(result(failure, rule->second, prints[results.size()], sources));
+  }
+  Json run;
+  run["tool"]["driver"] = {{"name", "cuwhy"}, {"semanticVersion", kVersion}, {"rules", std::move(rules)}};
+  run["originalUriBaseIds"][kRootId]["uri"] = "file://" + uri_path(sources.root());
+  run["invocations"].push_back(invocation(report, sources));
+  run["results"] = std::move(results);
+  run["properties"] = {{"verdict", name_of(report.verdict())},
+                       {"mode", report.simulated ? "simulated" : "real"},
+                       {"calls", report.calls}};
+  Json log = {{"$schema", "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"},
+              {"version", "2.1.0"}};
+  log["runs"].push_back(std::move(run));
+  return json_text(log, 2) + '\n';
+}
+
+}  // namespace cuwhy
