@@ -71,7 +71,8 @@ std::string key(std::string_view kind, std::string_view text) {
 std::string framed(const Figure& figure, double height, const std::string& shapes, const std::string& caption) {
   return fmt::format(R"(<figure><svg viewBox="0 0 {} {}" role="img" aria-label="{} against {}">{}</svg>)"
                      "<figcaption>{}</figcaption></figure>\n",
-                     kWidth, height, markup_text(figure.request_label), markup_text(figure.bounds_label), shapes, caption);
+                     kWidth, height, markup_text(figure.request_label), markup_text(figure.bounds_label), shapes,
+                     caption);
 }
 
 std::string byte_ticks(const Axis& across, double top, double bottom) {

@@ -54,8 +54,9 @@ std::string cause_html(const Cause& cause, bool first, const Failure& failure, c
   std::string items;
   for (const Evidence& evidence : cause.evidence) {
     const bool elsewhere = evidence.site && *evidence.site != failure.site;
-    items += wrap("li", markup_text(evidence_text(evidence)) + (evidence.guess ? element("span", "a guess", "tag") : "") +
-                            (elsewhere ? source_html(*evidence.site, 0, sources) : ""));
+    items +=
+        wrap("li", markup_text(evidence_text(evidence)) + (evidence.guess ? element("span", "a guess", "tag") : "") +
+                       (elsewhere ? source_html(*evidence.site, 0, sources) : ""));
   }
   if (!items.empty()) html += wrap("ul", items);
   if (cause.figure) html += figure_html(*cause.figure);
@@ -95,19 +96,23 @@ std::string failure_html(const Failure& failure, std::size_t number, bool many_p
   const Site& shown = failure.site;
   const std::string path = sources.relative_path(shown.file).value_or(shown.file);
   const std::string place = path.empty() ? "at " + site_text(shown)
-                                         : fmt::format("at {}:{}{}{}", path, shown.line, shown.function.empty() ? "" : ", in ",
-                                                       shown.function);
-  std::string html = wrap("h2", title) + element("p", place, "faint") + source_html(failure.site, kLinesAround, sources);
+                                         : fmt::format("at {}:{}{}{}", path, shown.line,
+                                                       shown.function.empty() ? "" : ", in ", shown.function);
+  std::string html =
+      wrap("h2", title) + element("p", place, "faint") + source_html(failure.site, kLinesAround, sources);
   if (const std::string hint = debug_hint(failure.site); !hint.empty()) html += element("p", "Hint: " + hint, "faint");
   if (!failure.text.empty()) html += element("pre", failure.text);
-  for (const Cause& cause : failure.causes) html += cause_html(cause, &cause == failure.causes.data(), failure, sources);
+  for (const Cause& cause : failure.causes)
+    html += cause_html(cause, &cause == failure.causes.data(), failure, sources);
   if (failure.causes.empty()) html += wrap("div", element("h3", "Why") + element("p", no_cause_text(failure)), "cause");
   for (const std::string& caveat : caveats(failure)) html += element("p", "Note: " + caveat);
-  html += folded("Later calls that handed this error back", list_html(described(failure.seen_at, sighting_sentence)), true);
+  html +=
+      folded("Later calls that handed this error back", list_html(described(failure.seen_at, sighting_sentence)), true);
   html += recent_calls_html(failure);
   html += folded("Stack", list_html(described(failure.stack, site_text)), false);
   if (many_processes && !failure.processes.empty()) {
-    html += folded("In " + processes_text(failure.processes), list_html(described(failure.processes, process_text)), false);
+    html +=
+        folded("In " + processes_text(failure.processes), list_html(described(failure.processes, process_text)), false);
   }
   return fmt::format("<article id=\"failure-{}\"{}>{}</article>\n", number,
                      failure.suppressed ? " class=\"suppressed\"" : "", html);
@@ -149,7 +154,8 @@ std::string setting_html(const Report& report) {
         fmt::format("{}, compute capability {}.{}", device.name, device.capability() / 10, device.capability() % 10));
   }
   for (const RuntimeInfo& runtime : report.runtimes) {
-    add("Runtime", fmt::format("{}, {}, in {}", version_text(runtime.version), runtime.linkage, base_name(runtime.module)));
+    add("Runtime",
+        fmt::format("{}, {}, in {}", version_text(runtime.version), runtime.linkage, base_name(runtime.module)));
   }
   if (report.driver.version > 0) {
     add("Driver", fmt::format("for CUDA {} {}", version_text(report.driver.version), report.driver.kernel_module));
@@ -161,7 +167,8 @@ std::string header_html(const Report& report) {
   const std::string_view verdict = name_of(report.verdict());
   const std::string_view program = base_name(report.process.executable);
   const std::string ending = report.runs.size() == 1 ? ending_text(report.runs.front()) : "";
-  std::string html = wrap("h1", markup_text(program.empty() ? "cuwhy" : program) + ": " + element("span", verdict, verdict));
+  std::string html =
+      wrap("h1", markup_text(program.empty() ? "cuwhy" : program) + ": " + element("span", verdict, verdict));
   html += element("p", tally_text(report) + (ending.empty() ? "" : "; " + ending) + ".");
   for (const std::string& note : notes_of(report)) html += element("p", "Note: " + note, "faint");
   return wrap("header", html) + '\n';
@@ -181,7 +188,8 @@ std::string report_html(const Report& report, const SourceTree& sources) {
   }
   body += index_html(failures);
   std::size_t number = 0;
-  for (const Failure* failure : failures) body += failure_html(*failure, ++number, report.processes.size() > 1, sources);
+  for (const Failure* failure : failures)
+    body += failure_html(*failure, ++number, report.processes.size() > 1, sources);
   body += setting_html(report) + element("footer", fmt::format("Written by cuwhy {}.", kVersion));
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">

@@ -69,8 +69,8 @@ std::vector<TestCase> test_cases(const Report& report) {
 std::string case_xml(const TestCase& test, const std::string& suite, const SourceTree& sources) {
   std::string xml = fmt::format(R"(    <testcase classname="{}" name="{}" time="0")", suite, markup_text(test.name));
   if (!test.site.file.empty()) {
-    xml += fmt::format(R"( file="{}" line="{}")", markup_text(sources.relative_path(test.site.file).value_or(test.site.file)),
-                       test.site.line);
+    xml += fmt::format(R"( file="{}" line="{}")",
+                       markup_text(sources.relative_path(test.site.file).value_or(test.site.file)), test.site.line);
   }
   if (test.outcome.empty()) return xml + "/>\n";
   const std::string type = test.outcome == "skipped" ? "" : fmt::format(R"( type="{}")", markup_text(test.type));

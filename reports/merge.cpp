@@ -4,7 +4,6 @@
 #include <limits>
 #include <set>
 
-
 #include "model/text.hpp"
 #include "reports/suppressions.hpp"
 #include "reports/wording.hpp"
@@ -80,8 +79,9 @@ void Merger::add(Report part) {
   add_failures(part);
   add_to(merged_.calls, part.calls);
   for (const Gap& gap : part.gaps) {
-    add_counted(merged_.gaps, gap,
-                [&](const Gap& known) { return known.kind == gap.kind && known.text == gap.text && known.site == gap.site; });
+    add_counted(merged_.gaps, gap, [&](const Gap& known) {
+      return known.kind == gap.kind && known.text == gap.text && known.site == gap.site;
+    });
   }
   // An entry is unused only if every part found it so.
   const auto used_in = [](const Report& report) {

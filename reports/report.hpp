@@ -39,6 +39,7 @@ struct Process {
   std::string executable;
   std::optional<int> rank;         // from MPI's or Slurm's variables
   std::string simulated_gpu = {};  // the --simulate that `cuwhy run` started it with
+  std::string run = {};            // the same in all processes of one tree, which tells their reports from stale ones
 
   bool operator==(const Process&) const = default;
 };

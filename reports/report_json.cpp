@@ -85,6 +85,7 @@ void to_json(Json& json, const Process& process) {
           {"host", text_or_null(process.host)},
           {"executable", text_or_null(process.executable)},
           {"rank", or_null(process.rank)}};
+  if (!process.run.empty()) json["run"] = process.run;
   if (!process.simulated_gpu.empty()) json["simulated_gpu"] = process.simulated_gpu;
 }
 
@@ -93,6 +94,7 @@ void from_json(const Json& json, Process& process) {
   read(json, "host", process.host);
   read(json, "executable", process.executable);
   read(json, "rank", process.rank);
+  read(json, "run", process.run);
   read(json, "simulated_gpu", process.simulated_gpu);
 }
 
@@ -327,9 +329,9 @@ std::string report_json(const Report& report) {
                {"verdict", name_of(report.verdict())},
                {"complete", report.complete},
                {"calls", report.calls},
+               {"process", report.process},
                {"gaps", report.gaps},
-               {"notes", report.notes},
-               {"process", report.process}};
+               {"notes", report.notes}};
   if (!report.processes.empty()) json["processes"] = report.processes;
   if (!report.runs.empty()) json["runs"] = report.runs;
   json["failures"] = report.failures;

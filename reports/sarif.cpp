@@ -88,8 +88,8 @@ Json related_locations(const Failure& failure, const SourceTree& sources) {
 
 std::vector<std::string> result_lines(const Failure& failure) {
   const bool likely = !failure.causes.empty() && failure.causes.front().certainty == Certainty::Likely;
-  std::vector<std::string> lines{fmt::format("{}{}: {}", headline(failure), likely ? ", likely because" : "", why_text(failure)),
-                                 failure.text};
+  std::vector<std::string> lines{
+      fmt::format("{}{}: {}", headline(failure), likely ? ", likely because" : "", why_text(failure)), failure.text};
   for (const Cause& cause : failure.causes) {
     if (&cause != failure.causes.data()) {
       lines.push_back((cause.certainty == Certainty::Proven ? "Also: " : "Or: ") + cause.summary);
@@ -114,7 +114,9 @@ std::string digest(std::string_view text) {
 std::vector<std::string> fingerprints(const std::vector<Failure>& failures, const SourceTree& sources) {
   std::vector<std::size_t> order(failures.size());
   std::iota(order.begin(), order.end(), 0);
-  const auto position = [&](std::size_t index) { return std::pair(failures[index].site.line, failures[index].site.offset); };
+  const auto position = [&](std::size_t index) {
+    return std::pair(failures[index].site.line, failures[index].site.offset);
+  };
   std::stable_sort(order.begin(), order.end(),
                    [&](std::size_t left, std::size_t right) { return position(left) < position(right); });
   std::vector<std::string> prints(failures.size());
@@ -141,7 +143,8 @@ Json rule_descriptor(const Failure& failure) {
   Json rule = {{"id", printable(id)},
                {"shortDescription", message({"A CUDA call failed: " + title})},
                {"defaultConfiguration", {{"level", "error"}}}};
-  if (!failure.causes.empty()) rule["help"] = message({fmt::format("`cuwhy explain {}` shows the mistake and its repair.", id)});
+  if (!failure.causes.empty())
+    rule["help"] = message({fmt::format("`cuwhy explain {}` shows the mistake and its repair.", id)});
   return rule;
 }
 
@@ -176,7 +179,8 @@ Json invocation(const Report& report, const SourceTree& sources) {
     if (gap.site && gap.site->known()) notification["locations"].push_back(location(*gap.site, sources));
     notifications.push_back(std::move(notification));
   }
-  for (const std::string& note : notes_of(report)) notifications.push_back({{"level", "note"}, {"message", message({note})}});
+  for (const std::string& note : notes_of(report))
+    notifications.push_back({{"level", "note"}, {"message", message({note})}});
   return {{"executionSuccessful", report.verdict() != Verdict::Inconclusive},
           {"toolExecutionNotifications", std::move(notifications)}};
 }

@@ -274,7 +274,8 @@ std::string suppression_file(const std::vector<Failure>& failures) {
     if (!written.insert(conditions).second) continue;
     const std::string owner(failure.site.function.empty() ? base_name(failure.site.module) : failure.site.function);
     text += fmt::format("\n[{:.80}{}{:.200}]\n", printable(failure.api), owner.empty() ? "" : " in ", printable(owner));
-    text += fmt::format("# {:.200}: {:.600}\n{}", printable(place_text(failure.site)), printable(why_text(failure)), conditions);
+    text += fmt::format("# {:.200}: {:.600}\n{}", printable(place_text(failure.site)), printable(why_text(failure)),
+                        conditions);
   }
   return text;
 }
