@@ -12,7 +12,9 @@ struct Hook {
   void* original = nullptr;  // runs the function as it was; the binding sets it before it redirects the entry
   int runtime_version = 0;
   std::uint8_t runtime = 0;
-  bool plain = false;  // a successful call needs only its place in the history
+  bool plain = false;           // a successful call needs only its place in the history
+  bool has_int_result = false;  // its one capture is an int that it writes through its first argument
+  bool followed = false;        // by the State
 };
 
 // A redirected entry jumps here, with its arguments and the stack untouched and its Hook in r11.

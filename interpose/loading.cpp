@@ -1,1 +1,88 @@
-namespace cuwhy {}
+// The library's exported hooks: where it learns of each object that is loaded, and of the end of the process.
+#include <link.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "interpose/hook.hpp"
+#include "interpose/session.hpp"
+#include "interpose/unwind.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy {
+namespace {
+
+struct LoaderCounts {
+  unsigned long long loads = 0;
+  unsigned long long unloads = 0;
+};
+
+constinit LoaderCounts last_counts;
+
+int read_counts(dl_phdr_info* object, std::size_t /*size*/, void* counts) {
+  *static_cast<LoaderCounts*>(counts) = {object->dlpi_adds, object->dlpi_subs};
+  return 1;
+}
+
+int note_driver(dl_phdr_info* object, std::size_t /*size*/, void* /*data*/) {
+  if (base_name(object->dlpi_name).starts_with("libcuda.so")) DriverApi::note_loaded(object->dlpi_name);
+  return 0;
+}
+
+// The dynamic loader runs initialisers on one thread at a time.
+void look_at_new_objects() {
+  LoaderCounts counts;
+  dl_iterate_phdr(read_counts, &counts);
+  if (counts.loads == last_counts.loads) return;
+  const int programs_errno = errno;
+  if (counts.unloads != last_counts.unloads && session_if_made()) {
+    forget_unwind_rules();
+    session().code_was_unloaded();
+  }
+  last_counts = counts;
+  bind_new_objects();
+  if (session_if_made()) dl_iterate_phdr(note_driver, nullptr);
+  errno = programs_errno;
+}
+
+int status_for(int programs_status) {
+  return session_if_made() ? session().exit_status(programs_status) : programs_status;
+}
+
+void at_exit(int status, void* /*data*/) {
+  if (!session_if_made()) return;
+  session().finish();
+  // glibc lets a handler call exit again, and goes on with the other handlers and the flushing of files.
+  if (status_for(status) != status) std::exit(status_for(status));
+}
+
+// Registered this early, the handler runs after the destructors of the program and of all its libraries.
+[[gnu::constructor]] void on_load() {
+  on_exit(at_exit, nullptr);
+  look_at_new_objects();
+}
+
+[[noreturn]] void exit_now(int status) {
+  for (;;) syscall(SYS_exit_group, status_for(status));
+}
+
+}  // namespace
+}  // namespace cuwhy
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+// Every object calls this before its constructors, and so before it registers kernels. Hooking dlopen would lose the
+// caller's RPATH.
+void __gmon_start__() { cuwhy::look_at_new_objects(); }
+
+// For CUWHY_ERROR_EXITCODE alone: these may be called from a signal handler, where no report can be written.
+void _exit(int status) { cuwhy::exit_now(status); }
+void _Exit(int status) noexcept { cuwhy::exit_now(status); }
+
+// AddressSanitizer refuses to start behind a preloaded library, in case that replaces malloc. This one does not.
+const char* __asan_default_options() { return "verify_asan_link_order=0"; }
+}
+#pragma GCC visibility pop

@@ -20,6 +20,7 @@ struct Call {
   std::uint8_t captured = 0;        // a bit for each of function->captures that could be read
   bool injected = false;            // the error is the one that the user asked for, not the runtime's
   bool after_unrun_kernel = false;  // see Failure
+  bool not_simulated = false;       // the simulator could not play it, so its error is no fault of the program
   std::uint64_t returned = 0;       // for Returns::Value
   const char* text = "";            // the String field of a registration; it lasts only while the call is handled
   Stack stack;

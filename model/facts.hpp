@@ -69,6 +69,8 @@ class Facts {
   virtual std::optional<std::uint64_t> free_memory(int device) = 0;
   // The identifier that `address` points to. Other text is the program's data, and stays out of reports.
   virtual std::optional<std::string> identifier_at(Address address) = 0;
+  // A registered texture reference's filterMode, which the runtime reads again at each launch.
+  virtual std::optional<int> filter_mode_of(Address texture_reference) = 0;
   // What the driver has logged since this was last asked.
   virtual std::optional<std::vector<std::string>> driver_log() = 0;
 };

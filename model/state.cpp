@@ -9,15 +9,16 @@ bool State::follows(Api api) {
 
 void State::apply(const Call& call) {
   const Origin origin{call.api(), call.thread, ++serial_, call.stack};
-  if (!started && starts_driver(*call.function)) started = origin;
+  if (!started && starts_driver(*call.function) && !call.injected) started = origin;
+  // A failed call can end a capture, or undo a texture's binding.
   streams.apply(call, origin);
+  arrays.apply(call, origin);
   if (call.failed()) {
     if (failures.size() == kRememberedFailures) failures.pop_front();
     failures.push_back({call, origin});
     return;
   }
   memory.apply(call, origin);
-  arrays.apply(call, origin);
   code.apply(call, origin);
   launches.apply(call, origin);
 }

@@ -1,0 +1,129 @@
+#include "interpose/capture.hpp"
+
+#include <fcntl.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "model/launch_details.hpp"
+
+namespace cuwhy {
+namespace {
+
+// For sandboxes that forbid process_vm_readv.
+bool read_through_pipe(Address address, void* into, std::size_t size) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return false;
+  const auto wanted = static_cast<ssize_t>(size);
+  const bool whole =
+      write(ends[1], reinterpret_cast<const void*>(address), size) == wanted && read(ends[0], into, size) == wanted;
+  close(ends[0]);
+  close(ends[1]);
+  return whole;
+}
+
+// Not memcpy: AddressSanitizer intercepts that, and would blame the program for the bytes past a short argument.
+void copy_directly(Address address, void* into, std::size_t size) {
+  using Word = std::uint32_t __attribute__((aligned(1), may_alias));
+  const auto* from = reinterpret_cast<const volatile Word*>(address);
+  for (std::size_t index = 0; index < size / sizeof(Word); ++index) static_cast<Word*>(into)[index] = from[index];
+}
+
+bool read_from_stack(Address address, void* into, std::size_t size, const StackBounds& live_stack) {
+  if (!live_stack.holds(address) || size > live_stack.high - address) return false;
+  copy_directly(address, into, size);
+  return true;
+}
+
+bool read_argument(Address address, void* into, std::size_t size, const StackBounds& live_stack) {
+  return address && (read_from_stack(address, into, size, live_stack) || read_memory(address, into, size));
+}
+
+// nvcc's stubs keep the arguments and the list of them on the stack. The list has no end mark, so reading stops at the
+// first entry that leads elsewhere.
+void read_kernel_arguments(Address list, LaunchDetails& details, const StackBounds& live_stack) {
+  for (std::uint64_t& argument : details.arguments) {
+    Address place = 0;
+    if (!read_from_stack(list + details.argument_count * sizeof place, &place, sizeof place, live_stack) ||
+        !read_from_stack(place, &argument, sizeof argument, live_stack)) {
+      return;
+    }
+    ++details.argument_count;
+  }
+}
+
+void read_launch_attributes(const Call& call, LaunchDetails& details, const StackBounds& live_stack) {
+  constexpr std::size_t kAttributeBytes = 72;
+  constexpr std::uint64_t kMostAttributes = 32;
+  struct {
+    cudaLaunchAttributeID id;
+    int padding;
+    Dim3 value;
+  } attribute{};
+  const Address list = call.value("config.attrs");
+  for (std::uint64_t index = 0; index < std::min(call.value("config.numAttrs"), kMostAttributes); ++index) {
+    if (!read_argument(list + index * kAttributeBytes, &attribute, sizeof attribute, live_stack)) return;
+    if (attribute.id == cudaLaunchAttributeClusterDimension) details.cluster = attribute.value;
+    if (attribute.id == cudaLaunchAttributeCooperative) details.cooperative = static_cast<int>(attribute.value.x);
+  }
+}
+
+void capture_extra(Call& call, const Capture& capture, const StackBounds& live_stack) {
+  void* into = &call.bytes[capture.offset];
+  if (call.api() == Api::cudaThreadExchangeStreamCaptureMode) {
+    // The runtime overwrites its one argument with the mode that was.
+    if (!read_argument(call.word_at(0), into, capture.size, live_stack)) std::memset(into, 0xff, capture.size);
+    return;
+  }
+  LaunchDetails details;
+  read_kernel_arguments(call.value("args"), details, live_stack);
+  if (call.api() == Api::cudaLaunchKernelExC) read_launch_attributes(call, details, live_stack);
+  std::memcpy(into, &details, sizeof details);
+}
+
+}  // namespace
+
+bool read_memory(Address address, void* into, std::size_t size) {
+  const int programs_errno = errno;
+  const iovec local{into, size};
+  const iovec remote{reinterpret_cast<void*>(address), size};
+  const ssize_t count = process_vm_readv(getpid(), &local, 1, &remote, 1, 0);
+  const bool whole =
+      count < 0 && errno != EFAULT ? read_through_pipe(address, into, size) : count == static_cast<ssize_t>(size);
+  errno = programs_errno;
+  return whole;
+}
+
+void capture_inputs(Call& call, const StackBounds& live_stack) {
+  std::uint8_t bit = 1;
+  for (const Capture& capture : call.function->captures) {
+    if (capture.role == CaptureRole::Extra) {
+      capture_extra(call, capture, live_stack);
+      call.captured |= bit;
+    } else if (capture.role == CaptureRole::In &&
+               read_argument(call.word_at(capture.pointer_offset), &call.bytes[capture.offset], capture.size,
+                             live_stack)) {
+      call.captured |= bit;
+    }
+    bit <<= 1;
+  }
+}
+
+void capture_results(Call& call, const StackBounds& live_stack) {
+  std::uint8_t bit = 1;
+  for (const Capture& capture : call.function->captures) {
+    const Address address = call.word_at(capture.pointer_offset);
+    if (capture.role == CaptureRole::Out && address) {
+      if (is_certain_result(*call.function, capture)) {
+        copy_directly(address, &call.bytes[capture.offset], capture.size);
+        call.captured |= bit;
+      } else if (read_argument(address, &call.bytes[capture.offset], capture.size, live_stack)) {
+        call.captured |= bit;
+      }
+    }
+    bit <<= 1;
+  }
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,112 @@
+#include "interpose/output/outputs.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "interpose/output/claim.hpp"
+#include "interpose/output/files.hpp"
+#include "model/text.hpp"
+#include "reports/report_json.hpp"
+#include "reports/terminal.hpp"
+#include "reports/trace_records.hpp"
+
+namespace cuwhy {
+namespace {
+
+constexpr std::size_t kMostShown = 20;
+constexpr std::size_t kMostSightingsShown = 3;
+
+bool save(const std::string& path, const Report& report) {
+  if (!is_special_file(path)) return replace_file(path, report_json(report));
+  // A pipe cannot take back what it was given, so it gets the last report alone.
+  if (!report.complete) return true;
+  const Descriptor file(path, O_WRONLY | O_APPEND | O_NONBLOCK);
+  return file && fcntl(file.number(), F_SETFL, O_APPEND) == 0 && write_all(file.number(), report_json(report));
+}
+
+}  // namespace
+
+void Outputs::open_trace(const Report& report) {
+  if (!tracing() || own_.trace_opened) return;
+  own_.trace_opened = true;
+  claim_path(path_for(settings_.trace), report.process, [&](const std::string& path) {
+    if (!trace_.open(path)) complain("trace", path);
+    trace(header_line(report));
+  });
+  trace(inherited_lines_);
+  trace(std::exchange(own_.waiting_lines, {}));
+}
+
+void Outputs::trace(std::string_view line) {
+  if (!tracing()) return;
+  if (!own_.trace_opened) {
+    own_.waiting_lines += line;
+  } else if (!trace_.append(line)) {
+    complain("trace", trace_.path());
+  }
+}
+
+void Outputs::trace_inherited(std::string_view line) {
+  if (!tracing()) return;
+  inherited_lines_ += line;
+  if (own_.trace_opened) trace(line);
+}
+
+void Outputs::close_trace() {
+  trace(kEndLine);
+  trace_.close();
+}
+
+void Outputs::show(const News& news) {
+  if (news.gap) show(*news.gap);
+  if (!news.failure || !log_.wants(news.failure->suppressed ? LogLevel::Info : LogLevel::Error)) return;
+  const TerminalStyle style = TerminalStyle::for_descriptor(STDERR_FILENO);
+  if (news.sighting) {
+    if (own_.failures_shown <= kMostShown && news.failure->seen_at.size() <= kMostSightingsShown) {
+      log_.write(LogLevel::Error, sighting_text(*news.failure, *news.sighting, style));
+    }
+  } else if (++own_.failures_shown <= kMostShown) {
+    log_.write(LogLevel::Error, failure_text(*news.failure, style));
+  } else if (own_.failures_shown == kMostShown + 1) {
+    log_.say(LogLevel::Error, fmt::format("that was {} failures; further ones are only in the report, {}", kMostShown,
+                                          own_.report_path));
+  }
+}
+
+void Outputs::show(const Gap& gap) {
+  if (++own_.gaps_shown <= kMostShown) {
+    log_.write(LogLevel::Error, gap_text(gap, TerminalStyle::for_descriptor(STDERR_FILENO)));
+  } else if (own_.gaps_shown == kMostShown + 1) {
+    log_.say(LogLevel::Error, fmt::format("that was {} gaps; further ones are only in the report", kMostShown));
+  }
+}
+
+void Outputs::write_report(const Report& report) {
+  const auto write = [&](const std::string& path) {
+    own_.report_path = path;
+    if (!save(path, report) && !std::exchange(own_.complained_of_report, true)) complain("report", path);
+  };
+  if (!own_.report_path.empty()) return write(own_.report_path);
+  claim_path(path_for(settings_.report.empty() ? "cuwhy-%p.json" : settings_.report), report.process, write);
+  if (!own_.complained_of_report) log_.say(LogLevel::Info, fmt::format("the report is {}", own_.report_path));
+}
+
+void Outputs::forked() {
+  own_ = {};
+  trace_.abandon();
+}
+
+std::string Outputs::path_for(std::string_view pattern) const {
+  const std::string path = expand_placeholders(pattern);
+  return path.starts_with('/') ? path : fmt::format("{}/{}", settings_.folder, path);
+}
+
+void Outputs::complain(std::string_view what, const std::string& path) {
+  log_.say(LogLevel::Error,
+           fmt::format("cannot write the {} {}: {}. The program runs on.", what, path, std::strerror(errno)));
+}
+
+}  // namespace cuwhy

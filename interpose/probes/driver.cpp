@@ -1,0 +1,177 @@
+#include "interpose/probes/driver.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+
+#include "interpose/output/files.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy {
+namespace {
+
+constexpr const char* kDriverName = "libcuda.so.1";
+constinit std::atomic<const DriverApi*> found_driver = nullptr;
+constinit std::atomic<const char*> last_loaded_path = nullptr;
+
+std::string path_of(void* library) {
+  link_map* map = nullptr;
+  std::array<char, PATH_MAX> resolved{};
+  if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return "";
+  return realpath(map->l_name, resolved.data()) ? resolved.data() : map->l_name;
+}
+
+// The first dotted number of "NVRM version: NVIDIA UNIX x86_64 Kernel Module  535.54.03  Tue Jun ...".
+std::string kernel_module_version() {
+  const std::string text = read_start("/proc/driver/nvidia/version", 256);
+  for (std::size_t space = text.find(' '); space != std::string::npos; space = text.find(' ', space + 1)) {
+    std::string word = text.substr(space + 1, text.find_first_not_of("0123456789.", space + 1) - space - 1);
+    if (word.find('.') != std::string::npos) return word;
+  }
+  return "";
+}
+
+}  // namespace
+
+void DriverApi::find() {
+  if (found()) return;
+  auto* driver = new DriverApi;
+  driver->identity_.kernel_module = kernel_module_version();
+  void* in_use = dlopen(kDriverName, RTLD_LAZY | RTLD_NOLOAD);
+  const char* tried = last_loaded_path;
+  if (void* library = in_use ? in_use : dlopen(tried ? tried : kDriverName, RTLD_LAZY)) {
+    driver->identity_.path = path_of(library);
+    if (const auto version = reinterpret_cast<Entry<int*>>(dlsym(library, "cuDriverGetVersion"))) {
+      driver->identity_.stub = version(&driver->identity_.version) == cudaErrorStubLibrary;
+    }
+    if (in_use) {
+      driver->resolve(library);
+    } else {
+      dlclose(library);
+    }
+  }
+  dlerror();  // The program must not find our message there.
+  found_driver = driver;
+}
+
+const DriverApi* DriverApi::found() { return found_driver.load(std::memory_order_acquire); }
+
+void DriverApi::note_loaded(const char* path) {
+  const char* known = last_loaded_path;
+  if (!known || std::strcmp(known, path) != 0) last_loaded_path = strdup(path);
+}
+
+void DriverApi::resolve(void* library) {
+  const auto look_up = [&]<class Pointer>(Pointer& entry, const char* name) {
+    entry = reinterpret_cast<Pointer>(dlsym(library, name));
+  };
+  look_up(device_count_, "cuDeviceGetCount");
+  look_up(device_handle_, "cuDeviceGet");
+  look_up(device_name_, "cuDeviceGetName");
+  look_up(total_memory_, "cuDeviceTotalMem_v2");
+  look_up(device_attribute_, "cuDeviceGetAttribute");
+  look_up(pointer_attributes_, "cuPointerGetAttributes");
+  look_up(current_context_, "cuCtxGetCurrent");
+  look_up(context_device_, "cuCtxGetDevice");
+  look_up(memory_info_, "cuMemGetInfo_v2");
+  look_up(dump_log_, "cuLogsDumpToMemory");
+  look_up(log_position_, "cuLogsCurrent");
+  look_up(is_capturing_, "cuStreamIsCapturing");
+  look_up(exchange_capture_mode_, "cuThreadExchangeStreamCaptureMode");
+  look_up(synchronize_stream_, "cuStreamSynchronize");
+}
+
+std::optional<int> DriverApi::device_count() const {
+  int count = 0;
+  return device_count_ && device_count_(&count) == 0 ? std::optional(count) : std::nullopt;
+}
+
+std::optional<Device> DriverApi::device(int ordinal) const {
+  int handle = 0;
+  if (ordinal >= device_count().value_or(0) || !device_handle_ || !device_name_ || !total_memory_ ||
+      !device_attribute_ || device_handle_(&handle, ordinal) != 0) {
+    return std::nullopt;
+  }
+  Device device;
+  std::array<char, 256> name{};
+  device_name_(name.data(), static_cast<int>(name.size()) - 1, handle);
+  device.name = name.data();
+  total_memory_(&device.total_memory, handle);
+  // The driver numbers attributes as the runtime does. One that it does not know would show in its log.
+  for (const Enumerator& attribute : enumeration("cudaDeviceAttr").values) {
+    int value = 0;
+    if (attribute.value > cudaDevAttrHostNumaMultinodeIpcSupported) continue;
+    if (device_attribute_(&value, attribute.value, handle) == 0) {
+      device.attributes[static_cast<cudaDeviceAttr>(attribute.value)] = value;
+    }
+  }
+  return device;
+}
+
+std::optional<PointerFact> DriverApi::pointer(Address address) const {
+  // CU_POINTER_ATTRIBUTE_MEMORY_TYPE, _IS_MANAGED, _RANGE_START_ADDR and _RANGE_SIZE.
+  constexpr std::array kAttributes{2, 8, 11, 12};
+  constexpr unsigned kHostMemory = 1;
+  unsigned type = 0;
+  unsigned managed = 0;
+  PointerFact fact;
+  const std::array<void*, 4> answers{&type, &managed, &fact.start, &fact.size};
+  if (!pointer_attributes_ ||
+      pointer_attributes_(kAttributes.size(), kAttributes.data(), answers.data(), address) != 0 || type == 0) {
+    return std::nullopt;
+  }
+  fact.region = managed ? Region::Managed : type == kHostMemory ? Region::Pinned : Region::Device;
+  return fact;
+}
+
+std::optional<std::uint64_t> DriverApi::free_memory(int device) const {
+  void* context = nullptr;
+  int current = -1;
+  std::uint64_t free = 0;
+  std::uint64_t total = 0;
+  const bool known = current_context_ && context_device_ && memory_info_ && current_context_(&context) == 0 &&
+                     context && context_device_(&current) == 0 && current == device && memory_info_(&free, &total) == 0;
+  return known ? std::optional(free) : std::nullopt;
+}
+
+std::optional<std::vector<std::string>> DriverApi::new_log_lines() const {
+  constexpr std::size_t kWholeLog = 25600;
+  constexpr std::size_t kMostLines = 6;
+  if (!dump_log_ || !log_position_) return std::nullopt;
+  std::string log(kWholeLog, '\0');
+  std::size_t size = log.size();
+  if (dump_log_(log_read_to_ ? &*log_read_to_ : nullptr, log.data(), &size, 0) != 0) return std::nullopt;
+  if (unsigned position = 0; log_position_(&position, 0) == 0) log_read_to_ = position;
+
+  // "[12:00:01.234][THREAD][CUDA][E] text"
+  const std::string own_thread = fmt::format("[{}]", pthread_self());
+  std::vector<std::string> lines;
+  for (std::string_view rest(log.data(), strnlen(log.data(), size)); !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    if (line.find(own_thread) == std::string_view::npos) continue;
+    if (lines.size() == kMostLines) lines.erase(lines.begin());
+    lines.emplace_back(trimmed(line.substr(line.find("] ") + 1)));
+  }
+  return lines;
+}
+
+cudaError DriverApi::wait_for(Address stream) const {
+  int capture_status = cudaStreamCaptureStatusNone;
+  if (!synchronize_stream_) return cudaSuccess;
+  if (is_capturing_ && is_capturing_(stream, &capture_status) == 0 && capture_status != cudaStreamCaptureStatusNone)
+    return cudaSuccess;
+  // Or the wait would spoil another stream's capture.
+  int mode = cudaStreamCaptureModeRelaxed;
+  const bool relaxed = exchange_capture_mode_ && exchange_capture_mode_(&mode) == 0;
+  const int result = synchronize_stream_(stream);
+  if (relaxed) exchange_capture_mode_(&mode);
+  return static_cast<cudaError>(result);
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,41 @@
+// Answers the rules' questions from this process, and from its driver or the simulator.
+#pragma once
+
+#include <map>
+
+#include "interpose/probes/driver.hpp"
+#include "interpose/probes/symbols.hpp"
+#include "reports/fact_log.hpp"
+#include "simulator/simulator.hpp"
+
+namespace cuwhy {
+
+class LiveProbes final : public Probes {
+ public:
+  void use(Simulator* simulator) { simulator_ = simulator; }
+  // After a fork the driver is not this process's own, and after a crash it may hold its locks.
+  void leave_driver_alone() { driver_usable_ = false; }
+  // Called when the runtime reads the variable.
+  void read_visible_devices();
+  const DriverApi* driver() const { return driver_usable_ && !simulator_ ? DriverApi::found() : nullptr; }
+
+  std::optional<Environment> environment() override;
+  std::optional<Device> device(int ordinal) override;
+  std::optional<GpuCode> code(const Module& module) override;
+  std::optional<KernelResources> resources(const Module& module, const Kernel& kernel, int capability) override;
+  std::optional<std::vector<Site>> frames(Address address) override { return symbols_.frames(address); }
+  std::optional<PointerFact> pointer(Address address) override;
+  std::optional<std::uint64_t> free_memory(int device) override;
+  std::optional<std::string> identifier_at(Address address) override;
+  std::optional<int> filter_mode_of(Address texture_reference) override;
+  std::optional<std::vector<std::string>> driver_log() override;
+
+ private:
+  Simulator* simulator_ = nullptr;
+  bool driver_usable_ = true;
+  std::optional<std::string> visible_devices_;
+  Symbols symbols_;
+  std::map<std::pair<std::uint64_t, int>, std::map<std::string, KernelResources>> kernels_;  // by module and capability
+};
+
+}  // namespace cuwhy

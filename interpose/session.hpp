@@ -1,0 +1,82 @@
+// The tracer's state for the whole process, behind one lock.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "interpose/output/outputs.hpp"
+#include "interpose/probes/live_probes.hpp"
+#include "interpose/thread_record.hpp"
+#include "reports/suppressions.hpp"
+
+namespace cuwhy {
+
+inline constexpr std::size_t kDeepestReportedStack = 48;
+
+// True until the driver has started, and for good under a setting that concerns every call.
+extern constinit std::atomic<bool> session_wants_every_call;
+
+// No exception leaves a member: a fault of the tracer's becomes a gap in the report, and the program runs on.
+class Session {
+ public:
+  Session();
+
+  std::uint8_t add_runtime(const RuntimeInfo& runtime);
+  int version_of(std::uint8_t runtime);
+  void add_gap(const Gap& gap);
+  void add_note(const std::string& note);
+  void code_was_unloaded();
+
+  // While session_wants_every_call. Gives the error that the user asked this call to fail with, if any.
+  cudaError before(const Call& call);
+  bool simulating() const { return simulator_ != nullptr; }
+  bool simulates(const Function& function) const { return simulating() && Simulator::plays(function); }
+  // Plays the call, runs `finish` to complete its record, and observes it. Gives the error for the program.
+  cudaError simulate(Call& call, std::span<const Address> stack, const ThreadRecord& thread,
+                     const std::function<void()>& finish);
+  void observe(const Call& call, std::span<const Address> stack, const ThreadRecord& thread);
+
+  // From a signal handler.
+  void crashed(const Call& call, const ThreadRecord& thread, std::string_view signal);
+  void finish();
+  // Needs no lock, so that _exit can ask.
+  int exit_status(int programs_status) const;
+
+  void before_fork();
+  void after_fork(bool in_child);
+
+ private:
+  template <class Work>
+  void locked(Work work);
+  void load_files();
+  void begin();
+  void record(const Observed& observed);
+  void trace(const Observed& observed);
+  void wait_for_launch(const Call& call, const ThreadRecord& thread);
+  void record_gap(const Gap& gap);
+  void record_note(const std::string& note, LogLevel level);
+  void write_report();
+
+  std::mutex lock_;
+  std::atomic<const ThreadRecord*> lock_holder_ = nullptr;
+  Settings settings_;
+  Outputs outputs_;
+  LiveProbes probes_;
+  FactLog facts_;
+  Investigation investigation_{facts_};
+  std::unique_ptr<Simulator> simulator_;
+  std::optional<Suppressions> suppressions_;
+  std::vector<std::uint64_t> injection_counts_;
+  std::string line_;
+  bool watches_every_call_ = false;
+  std::atomic<bool> begun_ = false;  // the process has made a call, or has a gap: it has something to report
+  bool trap_due_ = false;
+  std::atomic<int> pid_;
+  std::atomic<bool> unclean_ = false;
+};
+
+// Made on first use and never destroyed: registration comes before constructors, and calls come after destructors.
+Session& session();
+Session* session_if_made();
+
+}  // namespace cuwhy

@@ -1,0 +1,106 @@
+#include "interpose/settings.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <climits>
+#include <cstdlib>
+
+#include "model/input_error.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy {
+namespace {
+
+bool parse_switch(std::string_view value) {
+  const std::string word = lower_case(trimmed(value));
+  if (word == "1" || word == "on" || word == "true" || word == "yes") return true;
+  if (word == "0" || word == "off" || word == "false" || word == "no") return false;
+  throw InputError("it takes 1 or 0");
+}
+
+int parse_exit_code(std::string_view value) {
+  value = trimmed(value);
+  int code = -1;
+  const char* end = value.data() + value.size();
+  if (std::from_chars(value.data(), end, code).ptr != end || code < 0 || code > UCHAR_MAX) {
+    throw InputError("it takes an exit status from 0 to 255");
+  }
+  return code;
+}
+
+LogLevel parse_level(std::string_view value) {
+  constexpr std::array<std::string_view, 4> kNames{"off", "error", "info", "debug"};
+  const auto* found = std::find(kNames.begin(), kNames.end(), lower_case(trimmed(value)));
+  if (found == kNames.end()) throw InputError("it takes off, error, info or debug");
+  return static_cast<LogLevel>(found - kNames.begin());
+}
+
+std::string parse_path(std::string_view value) {
+  expand_placeholders(value);
+  return std::string(value);
+}
+
+std::string parse_text(std::string_view value) { return std::string(value); }
+
+}  // namespace
+
+Settings settings_from_environment() {
+  Settings settings;
+  const auto read = [&](const char* name, auto& setting, auto parse) {
+    const char* value = std::getenv(name);
+    if (!value || !*value) return;
+    try {
+      setting = parse(value);
+    } catch (const InputError& error) {
+      settings.problems.push_back(fmt::format("{}={} is ignored: {}.", name, value, error.what()));
+    }
+  };
+  read("CUWHY_LOG", settings.log, parse_level);
+  read("CUWHY_REPORT", settings.report, parse_path);
+  read("CUWHY_TRACE", settings.trace, parse_path);
+  read("CUWHY_SIMULATE", settings.simulate, parse_text);
+  read("CUWHY_SUPPRESS", settings.suppress, parse_text);
+  read("CUWHY_ERROR_EXITCODE", settings.error_exit_code, parse_exit_code);
+  read("CUWHY_INJECT", settings.injections, parse_injections);
+  read("CUWHY_SYNC", settings.sync, parse_switch);
+  read("CUWHY_TRAP", settings.trap, parse_switch);
+  read("CUWHY_AUDIT", settings.audit, parse_switch);
+  std::array<char, PATH_MAX> folder{};
+  settings.folder = getcwd(folder.data(), folder.size()) ? folder.data() : ".";
+  return settings;
+}
+
+std::string expand_placeholders(std::string_view pattern) {
+  std::string path;
+  for (std::size_t percent = pattern.find('%'); percent != std::string_view::npos; percent = pattern.find('%')) {
+    path += pattern.substr(0, percent);
+    pattern.remove_prefix(percent);
+    std::size_t length = 2;
+    if (pattern.starts_with("%p")) {
+      path += std::to_string(getpid());
+    } else if (pattern.starts_with("%h")) {
+      path += host_name();
+    } else if (pattern.starts_with("%%")) {
+      path += '%';
+    } else if (pattern.starts_with("%q{") && pattern.find('}') != std::string_view::npos) {
+      length = pattern.find('}') + 1;
+      const char* value = std::getenv(std::string(pattern.substr(3, length - 4)).c_str());
+      path += value ? value : "";
+    } else {
+      throw InputError(fmt::format("'{}' is none of %p, %h, %q{{VAR}} and %%", pattern.substr(0, 2)));
+    }
+    pattern.remove_prefix(length);
+  }
+  return path += pattern;
+}
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,36 @@
+// The CUWHY_ variables. docs/variables.md describes them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reports/injection.hpp"
+
+namespace cuwhy {
+
+enum class LogLevel : std::uint8_t { Off, Error, Info, Debug };
+
+struct Settings {
+  std::string report;  // empty for the default
+  std::string trace;
+  std::string simulate;
+  std::string suppress;
+  std::string folder;  // where the program started: it may move, and relative paths must not
+  std::optional<int> error_exit_code;
+  std::vector<Injection> injections;
+  LogLevel log = LogLevel::Error;
+  bool sync = false;
+  bool trap = false;
+  bool audit = false;
+  std::vector<std::string> problems;  // one line for each variable that is being ignored
+};
+
+Settings settings_from_environment();
+
+// Fills in %p, %h, %q{VAR} and %%. Throws InputError for any other %.
+std::string expand_placeholders(std::string_view pattern);
+
+std::string host_name();
+
+}  // namespace cuwhy

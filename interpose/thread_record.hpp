@@ -1,0 +1,55 @@
+// What the tracer keeps for each thread, so that a successful call needs no lock.
+#pragma once
+
+#include <atomic>
+
+#include "reports/describe.hpp"
+
+namespace cuwhy {
+
+struct StackBounds {
+  Address low = 0;
+  Address high = 0;
+
+  bool holds(Address address) const { return address >= low && address < high; }
+};
+
+struct alignas(64) ThreadRecord {
+  static constexpr std::size_t kHistory = 16;
+  static constexpr std::size_t kNestedLaunches = 4;
+
+  Call* running = nullptr;  // the outermost runtime call, while it lasts
+  std::uint32_t number = 0;
+  std::int16_t device = 0;
+  std::atomic<std::uint64_t> calls = 0;  // only its own thread writes it
+  StackBounds stack;
+
+  // The places of <<<>>> launches. There can be several, since a launch's arguments are evaluated after it is pushed.
+  std::size_t pushed_launches = 0;
+  std::array<Stack, kNestedLaunches> launch_places;
+  const Stack* popped_launch = nullptr;
+  cudaError injected_error = cudaSuccess;  // until cudaGetLastError takes it
+
+  std::array<Call, kHistory> history;
+  ThreadRecord* next_spare = nullptr;
+  ThreadRecord* next_made = nullptr;
+
+  // It joins the history when `count_call` is called.
+  Call& next_call() { return history[calls.load(std::memory_order_relaxed) % kHistory]; }
+  void count_call() { calls.store(calls.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed); }
+  RecentCalls recent_calls() const;
+};
+
+// Initial-exec: one load, and no call into the dynamic loader.
+extern __thread ThreadRecord* this_thread __attribute__((tls_model("initial-exec")));
+
+// Sets this_thread. When the thread ends, its record goes to the next new one.
+ThreadRecord& attach_thread();
+std::uint64_t calls_of_all_threads();
+
+// Around fork.
+void hold_threads();
+void release_threads();
+void forget_other_threads();
+
+}  // namespace cuwhy

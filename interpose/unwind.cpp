@@ -1,0 +1,99 @@
+#include "interpose/unwind.hpp"
+
+#include <bit>
+
+// libgcc's unwinder, linked statically. Its first interface is the only one that tells a frame's rule.
+extern "C" {
+struct LibgccFrameState {
+  void* cfa;
+  void* exception_data;
+  long cfa_offset;
+  long arguments_size;
+  std::array<long, 18> offsets;
+  unsigned short cfa_register;
+  unsigned short return_address_column;
+  std::array<char, 18> saved;
+};
+LibgccFrameState* __frame_state_for(void* address, LibgccFrameState* state);
+const void* _Unwind_Find_FDE(void* address, std::array<void*, 3>* bases);
+}
+
+namespace cuwhy {
+namespace {
+
+// How to get from a return address to the frame of its function's caller.
+struct UnwindRule {
+  enum class Base : std::uint16_t { None, StackPointer, FramePointer };
+
+  std::int32_t frame_offset = 0;         // from the base to the end of the frame
+  std::int16_t saved_frame_pointer = 0;  // from there to the caller's rbp; 0 if rbp is untouched
+  Base base = Base::None;
+};
+
+// No lock: a torn entry fails its check, and is looked up again.
+struct CacheEntry {
+  std::atomic<std::uint64_t> check;
+  std::atomic<std::uint64_t> rule;
+};
+
+constexpr int kCacheBits = 13;
+constinit std::array<CacheEntry, 1 << kCacheBits> cache{};
+constinit std::atomic<std::uint64_t> generation = 0;
+
+UnwindRule look_up_rule(Address return_address) {
+  constexpr int kRbp = 6;
+  constexpr int kRsp = 7;
+  constexpr int kReturnAddress = 16;
+  constexpr char kSavedAtOffset = 1;
+  void* call = reinterpret_cast<void*>(return_address - 1);
+  std::array<void*, 3> bases{};
+  LibgccFrameState state{};
+  if (!_Unwind_Find_FDE(call, &bases) || !__frame_state_for(call, &state)) return {};
+  if (state.saved[kReturnAddress] != kSavedAtOffset || (state.cfa_register != kRbp && state.cfa_register != kRsp))
+    return {};
+  return {static_cast<std::int32_t>(state.cfa_offset),
+          static_cast<std::int16_t>(state.saved[kRbp] == kSavedAtOffset ? state.offsets[kRbp] : 0),
+          state.cfa_register == kRbp ? UnwindRule::Base::FramePointer : UnwindRule::Base::StackPointer};
+}
+
+UnwindRule rule_at(Address return_address) {
+  constexpr auto kRelaxed = std::memory_order_relaxed;
+  const std::uint64_t key = (return_address + (generation.load(kRelaxed) << 48)) * 0x9e3779b97f4a7c15;
+  CacheEntry& entry = cache[key >> (64 - kCacheBits)];
+  std::uint64_t rule = entry.rule.load(kRelaxed);
+  if ((entry.check.load(kRelaxed) ^ rule) != key) {
+    rule = std::bit_cast<std::uint64_t>(look_up_rule(return_address));
+    entry.rule.store(rule, kRelaxed);
+    entry.check.store(key ^ rule, kRelaxed);
+  }
+  return std::bit_cast<UnwindRule>(rule);
+}
+
+Address word_at(Address address) { return *reinterpret_cast<const Address*>(address); }
+
+}  // namespace
+
+std::size_t unwind(const EntryFrame& frame, const StackBounds& bounds, std::span<Address> out) {
+  auto stack_pointer = reinterpret_cast<Address>(frame.stack_words());
+  Address frame_pointer = frame.frame_pointer;
+  out[0] = frame.return_address;
+  std::size_t depth = 1;
+  for (; depth < out.size() && bounds.holds(stack_pointer); ++depth) {
+    const UnwindRule rule = rule_at(out[depth - 1]);
+    if (rule.base == UnwindRule::Base::None) break;
+    const Address end =
+        (rule.base == UnwindRule::Base::FramePointer ? frame_pointer : stack_pointer) + rule.frame_offset;
+    if (end <= stack_pointer || end > bounds.high || end % sizeof(Address) != 0) break;
+    if (rule.saved_frame_pointer < 0 && end + rule.saved_frame_pointer >= stack_pointer) {
+      frame_pointer = word_at(end + rule.saved_frame_pointer);
+    }
+    out[depth] = word_at(end - sizeof(Address));
+    if (!out[depth]) break;
+    stack_pointer = end;
+  }
+  return depth;
+}
+
+void forget_unwind_rules() { ++generation; }
+
+}  // namespace cuwhy

@@ -1,0 +1,167 @@
+#include "reports/describe.hpp"
+
+#include <algorithm>
+
+#include "analyzers/rulebook.hpp"
+#include "model/call_text.hpp"
+#include "model/text.hpp"
+#include "reports/call_json.hpp"
+
+namespace cuwhy {
+namespace {
+
+bool is_start_up_error(cudaError error) {
+  constexpr std::array kErrors{cudaErrorInsufficientDriver,   cudaErrorNoDevice,
+                               cudaErrorStubLibrary,          cudaErrorInitializationError,
+                               cudaErrorSystemDriverMismatch, cudaErrorCompatNotSupportedOnDevice,
+                               cudaErrorSystemNotReady};
+  return std::find(kErrors.begin(), kErrors.end(), error) != kErrors.end();
+}
+
+ErrorCode error_code(const Call& call) { return {error_name(call.error), code_of(call.error, call.runtime_version)}; }
+
+// Whether a rule looks at this function's arguments, rather than at every call alike.
+bool checks_arguments(const Rule& rule) { return !rule.applies(*find_function("cudaDeviceSynchronize", 0)); }
+
+std::vector<std::string> argument_rules(const Function& function) {
+  std::vector<std::string> ids;
+  for (const Rule* rule : rules_for(function)) {
+    if (checks_arguments(*rule)) ids.emplace_back(rule->id);
+  }
+  return ids;
+}
+
+// Said of a call that failed for a reason outside itself. It claims no more than was checked.
+std::string word_on_arguments(const Inquiry& inquiry, const Explanation& explanation) {
+  if (inquiry.call.function->fields.empty()) return "";
+  const Device* device = inquiry.device();
+  if (!device) return "the runtime did not get as far as this call's arguments: they are not the cause.";
+  if (!explanation.others.empty()) {
+    return fmt::format("this call has a mistake of its own too: {}", explanation.others.front().cause.summary);
+  }
+  if (argument_rules(*inquiry.call.function).empty()) return "this call's arguments are not the cause.";
+  return fmt::format("this call's arguments are valid for this device ({}).", device->name);
+}
+
+std::string word_on_no_cause(const Inquiry& inquiry, const Explanation& explanation) {
+  if (!explanation.others.empty()) {
+    const Finding& other = explanation.others.front();
+    return fmt::format("no rule accounts for this error. The call has a mistake that should give {}: {}",
+                       error_name(other.error), other.cause.summary);
+  }
+  const std::size_t checks = argument_rules(*inquiry.call.function).size();
+  if (checks == 0) return fmt::format("cuwhy has no rule for the arguments of {}.", api_name(inquiry.call));
+  const Device* device = inquiry.device();
+  if (!device) return "no rule finds a mistake, but the device's limits could not be read and were not checked.";
+  return fmt::format(
+      "the arguments are valid for this device ({}) as far as cuwhy can tell: they pass all {} for {}, and break no "
+      "limit.",
+      device->name, counted(checks, "check"), api_name(inquiry.call));
+}
+
+void add_causes(Failure& failure, const Inquiry& inquiry) {
+  Explanation explanation = explain(inquiry);
+  if (failure.crashed) {
+    // The runtime gave no error to match, so any proven mistake is the best lead.
+    for (Finding& finding : explanation.others) {
+      finding.cause.certainty = Certainty::Likely;
+      failure.causes.push_back(std::move(finding.cause));
+    }
+    failure.note = fmt::format("the process got {} inside this call.", failure.error.name);
+    return;
+  }
+  if (explanation.causes.empty()) {
+    failure.note = word_on_no_cause(inquiry, explanation);
+    if (!inquiry.state.failures.empty()) {
+      const FailedCall& earlier = inquiry.state.failures.front();
+      failure.note += fmt::format(" Before it, {} failed with {} ({}).", api_name(earlier.call),
+                                  error_name(earlier.call.error), place_text(inquiry.site_of(earlier.origin)));
+    }
+    return;
+  }
+  // The arguments of a launch that CUWHY_SYNC pinned may well be the cause.
+  if (is_lasting(inquiry.call.error) && !is_launch(inquiry.call.api())) {
+    const std::string word = word_on_arguments(inquiry, explanation);
+    if (!word.empty()) explanation.causes.front().evidence.push_back({word});
+  }
+  failure.causes = std::move(explanation.causes);
+}
+
+std::vector<Site> stack_sites(std::span<const Address> stack, Facts& facts) {
+  std::vector<Site> sites = sites_of(stack, facts);
+  const auto main = std::find_if(sites.begin(), sites.end(), [](const Site& site) { return site.function == "main"; });
+  if (main != sites.end()) sites.erase(main + 1, sites.end());
+  return sites;
+}
+
+}  // namespace
+
+bool is_lasting(cudaError error) {
+  constexpr std::array kFaults{cudaErrorIllegalAddress,      cudaErrorMisalignedAddress,  cudaErrorAssert,
+                               cudaErrorLaunchFailure,       cudaErrorIllegalInstruction, cudaErrorHardwareStackError,
+                               cudaErrorInvalidAddressSpace, cudaErrorInvalidPc,          cudaErrorLaunchTimeout,
+                               cudaErrorECCUncorrectable};
+  return is_start_up_error(error) || std::find(kFaults.begin(), kFaults.end(), error) != kFaults.end();
+}
+
+bool is_routine(const Call& call) {
+  if (call.injected) return false;
+  if (call.error == cudaErrorNotReady) return call.api() == Api::cudaStreamQuery || call.api() == Api::cudaEventQuery;
+  return call.error == cudaErrorPeerAccessAlreadyEnabled;
+}
+
+Failure describe_failure(const Inquiry& inquiry, std::span<const Address> stack, std::string_view crash) {
+  const Call& call = inquiry.call;
+  Failure failure;
+  // First, before a probe can add to it.
+  failure.driver_log = inquiry.facts.driver_log().value_or(std::vector<std::string>{});
+  failure.api = api_name(call);
+  failure.crashed = !crash.empty();
+  failure.error = failure.crashed ? ErrorCode{std::string(crash), -1} : error_code(call);
+  failure.arguments = arguments_json(call);
+  failure.text = call_text(call, inquiry.state);
+  failure.injected = call.injected;
+  failure.after_unrun_kernel = call.after_unrun_kernel;
+  failure.thread = call.thread;
+  failure.site = user_site(stack, inquiry.facts);
+  failure.stack = stack_sites(stack, inquiry.facts);
+  // The report lists these two.
+  inquiry.facts.environment();
+  inquiry.device();
+  if (call.injected) {
+    failure.note = "cuwhy made this call fail, as it was asked to. The runtime never saw it.";
+  } else {
+    add_causes(failure, inquiry);
+  }
+  return failure;
+}
+
+std::vector<RecentCall> describe_recent(const Inquiry& inquiry, const RecentCalls& recent) {
+  std::vector<RecentCall> described;
+  for (const Call* call : recent) {
+    described.push_back({api_name(*call), arguments_json(*call), call_text(*call, inquiry.state), error_code(*call),
+                         user_site(call->stack.frames(), inquiry.facts)});
+  }
+  return described;
+}
+
+Sighting describe_sighting(const Inquiry& inquiry, std::span<const Address> stack, const Failure& first,
+                           const RecentCalls& recent) {
+  const Call& call = inquiry.call;
+  Sighting sighting{user_site(stack, inquiry.facts), api_name(call),
+                    fmt::format("it hands back the error of {} ({}).", first.api, place_text(first.site))};
+  std::string more;
+  if (call.api() != Api::cudaGetLastError && call.api() != Api::cudaPeekAtLastError) {
+    more = word_on_arguments(inquiry, explain(inquiry));
+  } else if (!recent.empty() && !recent.back()->failed() && recent.back()->function->returns == Returns::Error &&
+             !is_lasting(call.error)) {
+    more = fmt::format("the call just before it succeeded: {}.", call_text(*recent.back(), inquiry.state));
+  }
+  if (!more.empty()) {
+    sighting.note.pop_back();
+    sighting.note += "; " + more;
+  }
+  return sighting;
+}
+
+}  // namespace cuwhy

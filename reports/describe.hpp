@@ -1,0 +1,24 @@
+// Turns a failed call into the report's words.
+#pragma once
+
+#include "analyzers/rule.hpp"
+#include "reports/report.hpp"
+
+namespace cuwhy {
+
+// The thread's calls before this one, oldest first.
+using RecentCalls = std::vector<const Call*>;
+
+// Errors that every later call returns too: a kernel's fault, or a runtime that could not start.
+bool is_lasting(cudaError error);
+// Results that programs ask for, and are no failures.
+bool is_routine(const Call& call);
+
+// All but the recent calls. `crash` names the signal that ended the call, if one did.
+Failure describe_failure(const Inquiry& inquiry, std::span<const Address> stack, std::string_view crash);
+std::vector<RecentCall> describe_recent(const Inquiry& inquiry, const RecentCalls& recent);
+// For a call that only handed back the error of `first`.
+Sighting describe_sighting(const Inquiry& inquiry, std::span<const Address> stack, const Failure& first,
+                           const RecentCalls& recent);
+
+}  // namespace cuwhy

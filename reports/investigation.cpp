@@ -1,0 +1,195 @@
+#include "reports/investigation.hpp"
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace cuwhy {
+namespace {
+
+constexpr std::size_t kMostSightings = 32;
+constexpr std::size_t kMostGaps = 256;
+// One line can make different mistakes, so new arguments are put to the rules again, this many times.
+constexpr std::size_t kMostArgumentsTried = 32;
+constexpr std::size_t kMostRemembered = 1 << 15;
+
+std::uint64_t mixed(std::uint64_t hash, std::uint64_t value) {
+  hash = (hash ^ value) * 0x9e3779b97f4a7c15;
+  return hash ^ hash >> 29;
+}
+
+std::uint64_t place_hash(const Observed& observed) {
+  std::uint64_t hash =
+      mixed(mixed(static_cast<std::uint64_t>(observed.call.api()), observed.call.error), observed.call.injected);
+  for (const Address address : observed.stack) hash = mixed(hash, address);
+  return hash;
+}
+
+std::uint64_t arguments_hash(const Call& call) {
+  std::uint64_t hash = 0;
+  for (const Field& field : call.function->fields) hash = mixed(hash, call.value(field));
+  return hash;
+}
+
+bool is_same_mistake(const Failure& left, const Failure& right) {
+  const auto rule = [](const Failure& failure) { return failure.causes.empty() ? "" : failure.causes.front().rule; };
+  // A macro or an unrolled loop gives one line several return addresses.
+  const bool same_place =
+      left.site.line ? left.site.line == right.site.line && left.site.file == right.site.file : left.site == right.site;
+  return same_place && left.api == right.api && left.error.name == right.error.name &&
+         left.injected == right.injected && rule(left) == rule(right);
+}
+
+bool is_followed(Api api) {
+  static const auto followed = [] {
+    std::array<bool, kApiCount> table{};
+    for (std::size_t index = 0; index < kApiCount; ++index) table[index] = State::follows(static_cast<Api>(index));
+    return table;
+  }();
+  return followed[static_cast<std::size_t>(api)];
+}
+
+bool only_reads_last_error(const Call& call) {
+  return call.api() == Api::cudaGetLastError || call.api() == Api::cudaPeekAtLastError;
+}
+
+// What is forgotten costs only the time to work it out again.
+template <class Map>
+void keep_bounded(Map& map) {
+  if (map.size() > kMostRemembered) map.clear();
+}
+
+}  // namespace
+
+bool is_programs_call(const Call& call) {
+  const bool pinned_fault = call.failed() && is_launch(call.api()) && call.value("launch.fault") != 0;
+  return !call.function->internal() && !pinned_fault;
+}
+
+News Investigation::observe(const Observed& observed) {
+  const Call& call = observed.call;
+  if (!observed.crash.empty()) {
+    News news;
+    record(observed, news);
+    return news;
+  }
+  if (!call.failed()) {
+    if (!call.not_simulated && (is_followed(call.api()) || !state_.started)) state_.apply(call);
+    if (call.api() == Api::cudaDeviceReset || call.api() == Api::cudaThreadExit) lasting_.reset();
+    return {};
+  }
+  return call.function->internal() ? News{} : observe_failure(observed);
+}
+
+News Investigation::observe_failure(const Observed& observed) {
+  const Call& call = observed.call;
+  const std::uint64_t caller = std::uint64_t{call.thread} << 8 | call.runtime;
+  if (only_reads_last_error(call)) {
+    if (const auto last = last_errors_.find(caller); last != last_errors_.end() && last->second.error == call.error) {
+      return sight(observed, last->second.failure);
+    }
+  }
+  // The runtime does not keep this one as the last error.
+  if (is_routine(call) && call.error == cudaErrorNotReady) return {};
+
+  News news;
+  std::size_t failure = kNoFailure;
+  if (lasting_ && lasting_->error == call.error && !call.injected && !repeats_.contains(place_hash(observed))) {
+    failure = lasting_->failure;
+    news = sight(observed, failure);
+  } else if (!is_routine(call) && !call.not_simulated) {
+    failure = record(observed, news);
+    if (is_lasting(call.error) && !call.injected) lasting_ = {call.error, failure};
+    state_.apply(call);
+  }
+  keep_bounded(last_errors_);
+  last_errors_[caller] = {call.error, failure};
+  return news;
+}
+
+std::size_t Investigation::record(const Observed& observed, News& news) {
+  keep_bounded(repeats_);
+  auto& tried = repeats_[place_hash(observed)].failure_by_arguments;
+  const std::uint64_t arguments = arguments_hash(observed.call);
+  const auto same =
+      std::find_if(tried.begin(), tried.end(), [&](const auto& entry) { return entry.first == arguments; });
+  std::vector<Failure>& failures = report_.failures;
+  std::size_t index = kNoFailure;
+  if (same != tried.end() || tried.size() == kMostArgumentsTried) {
+    index = (same != tried.end() ? *same : tried.back()).second;
+  } else {
+    const Inquiry inquiry{observed.call, state_, facts_};
+    Failure failure = describe_failure(inquiry, observed.stack, observed.crash);
+    index = std::find_if(failures.begin(), failures.end(),
+                         [&](const Failure& known) { return is_same_mistake(known, failure); }) -
+            failures.begin();
+    if (index == kMostFailures) {
+      index = kNoFailure;
+    } else if (index == failures.size()) {
+      failure.count = 0;
+      failure.recent_calls = describe_recent(inquiry, observed.recent());
+      news.failure = &failures.emplace_back(std::move(failure));
+    }
+    tried.emplace_back(arguments, index);
+  }
+  if (index != kNoFailure) {
+    ++failures[index].count;
+  } else {
+    news.gap = add_gap(
+        {"too-many-failures",
+         fmt::format("a report holds {} distinct failures, and further ones are only counted here.", kMostFailures)});
+  }
+  return index;
+}
+
+News Investigation::sight(const Observed& observed, std::size_t failure) {
+  if (failure == kNoFailure) return {};
+  Failure& first = report_.failures[failure];
+  std::vector<Sighting>& seen = first.seen_at;
+  keep_bounded(sightings_);
+  const auto [known, is_new] = sightings_.try_emplace(mixed(place_hash(observed), failure), seen.size());
+  if (is_new && seen.size() < kMostSightings) {
+    Sighting sighting = describe_sighting({observed.call, state_, facts_}, observed.stack, first, observed.recent());
+    known->second =
+        std::find_if(seen.begin(), seen.end(), [&](const Sighting& other) { return other.site == sighting.site; }) -
+        seen.begin();
+    if (known->second == seen.size()) return {&first, &seen.emplace_back(std::move(sighting))};
+  }
+  if (known->second < seen.size()) ++seen[known->second].count;
+  return {};
+}
+
+const Gap* Investigation::add_gap(const Gap& gap) {
+  for (Gap& known : report_.gaps) {
+    if (known.kind == gap.kind && known.text == gap.text) {
+      known.count += gap.count;
+      return nullptr;
+    }
+  }
+  return report_.gaps.size() < kMostGaps ? &report_.gaps.emplace_back(gap) : nullptr;
+}
+
+bool Investigation::add_note(const std::string& note) {
+  std::vector<std::string>& notes = report_.notes;
+  if (notes.size() == kMostGaps || std::find(notes.begin(), notes.end(), note) != notes.end()) return false;
+  notes.push_back(note);
+  return true;
+}
+
+void Investigation::forked() {
+  state_.forked();
+  report_.failures.clear();
+  report_.gaps.clear();
+  repeats_.clear();
+  sightings_.clear();
+  last_errors_.clear();
+  lasting_.reset();
+}
+
+Report& Investigation::current_report() {
+  if (const Environment* environment = facts_.known_environment()) report_.driver = environment->driver;
+  report_.devices = facts_.known_devices();
+  return report_;
+}
+
+}  // namespace cuwhy

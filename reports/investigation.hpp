@@ -1,0 +1,75 @@
+// Follows a process's calls, live or from a trace, and builds its report.
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "reports/describe.hpp"
+#include "reports/fact_log.hpp"
+
+namespace cuwhy {
+
+inline constexpr std::size_t kRecentCalls = 8;
+inline constexpr std::size_t kMostFailures = 256;
+
+// A call, and what is only worth fetching if it failed.
+struct Observed {
+  const Call& call;
+  std::span<const Address> stack;  // deeper than call.stack, for a failure
+  std::function<RecentCalls()> recent;
+  std::string_view crash = {};
+};
+
+// What a call added to the report. The pointers last until the next call.
+struct News {
+  Failure* failure = nullptr;
+  const Sighting* sighting = nullptr;  // of `failure`, which is then not new
+  const Gap* gap = nullptr;
+};
+
+// Whether the call is one that the program made, and so counts and has a place in the history.
+bool is_programs_call(const Call& call);
+
+class Investigation {
+ public:
+  explicit Investigation(FactLog& facts) : facts_(facts) {}
+
+  News observe(const Observed& observed);
+  // Null when the report has it already.
+  const Gap* add_gap(const Gap& gap);
+  bool add_note(const std::string& note);
+  // Makes this the investigation of a child process.
+  void forked();
+
+  State& state() { return state_; }
+  // The caller keeps `calls`, `process`, `runtimes` and `complete` up to date.
+  Report& report() { return report_; }
+  // The same, with the driver and the devices that are known by now.
+  Report& current_report();
+
+ private:
+  static constexpr std::size_t kNoFailure = SIZE_MAX;
+
+  // The calls that failed with one error from one stack.
+  struct Repeats {
+    std::vector<std::pair<std::uint64_t, std::size_t>> failure_by_arguments;
+  };
+  struct Pending {
+    cudaError error;
+    std::size_t failure;
+  };
+
+  News observe_failure(const Observed& observed);
+  std::size_t record(const Observed& observed, News& news);
+  News sight(const Observed& observed, std::size_t failure);
+
+  FactLog& facts_;
+  State state_;
+  Report report_;
+  std::unordered_map<std::uint64_t, Repeats> repeats_;
+  std::unordered_map<std::uint64_t, std::size_t> sightings_;  // by stack and failure: the index in its seen_at
+  std::unordered_map<std::uint64_t, Pending> last_errors_;    // by thread and runtime
+  std::optional<Pending> lasting_;
+};
+
+}  // namespace cuwhy

@@ -1,0 +1,37 @@
+#include "reports/trace_records.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "model/text.hpp"
+#include "reports/report_json.hpp"
+
+namespace cuwhy {
+namespace {
+
+std::string line(const char* type, Json value) { return json_text({{"type", type}, {type, std::move(value)}}) + '\n'; }
+
+}  // namespace
+
+std::string header_line(const Report& report) {
+  return json_text({{"schema", fmt::format("{}{}", kTraceFormat, kTraceVersion)},
+                    {"type", "header"},
+                    {"mode", report.simulated ? "simulated" : "real"},
+                    {"process", report.process}}) +
+         '\n';
+}
+
+std::string runtime_line(const RuntimeInfo& runtime) { return line("runtime", runtime); }
+
+std::string gap_line(const Gap& gap) { return line("gap", gap); }
+
+std::string note_line(const std::string& note) { return line("note", note); }
+
+std::string fork_line(const Origin& started) {
+  Json stack = Json::array();
+  for (const Address address : started.stack.frames()) stack.push_back(hex(address));
+  return line("fork", {{"api", name_of(started.api)}, {"thread", started.thread}, {"stack", std::move(stack)}});
+}
+
+std::string suppressed_line(std::size_t failure) { return line("suppressed", failure); }
+
+}  // namespace cuwhy

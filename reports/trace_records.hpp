@@ -1,0 +1,20 @@
+// The lines of a trace that are not calls or facts. docs/trace-format.md describes them all.
+#pragma once
+
+#include "reports/report.hpp"
+
+namespace cuwhy {
+
+inline constexpr std::string_view kTraceFormat = "cuwhy-trace/";
+inline constexpr int kTraceVersion = 1;
+
+std::string header_line(const Report& report);
+std::string runtime_line(const RuntimeInfo& runtime);
+std::string gap_line(const Gap& gap);
+std::string note_line(const std::string& note);
+// In the trace of a child whose parent had started the driver: the call that did.
+std::string fork_line(const Origin& started);
+std::string suppressed_line(std::size_t failure);
+inline constexpr std::string_view kEndLine = "{\"type\":\"end\"}\n";
+
+}  // namespace cuwhy
