@@ -1,6 +1,11 @@
 interpose_sources = run_command(list_sources, check: true).stdout().split()
 exports = meson.current_source_dir() / 'exports.map'
-interpose_needs = [reports, simulator, binaries, compiler.find_library('backtrace', static: true), compiler.find_library('dl')]
+
+# libbacktrace comes with GCC, in folders that clang and clang-tidy do not search.
+gcc_includes = run_command('gcc', '-print-file-name=include', check: true).stdout().strip()
+backtrace = declare_dependency(dependencies: compiler.find_library('backtrace', static: true),
+  compile_args: '-idirafter' + gcc_includes)
+interpose_needs = [reports, simulator, binaries, backtrace, compiler.find_library('dl')]
 
 libcuwhy = shared_library('cuwhy', interpose_sources, dependencies: interpose_needs, link_depends: exports, install: true,
   link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--version-script=' + exports, '-Wl,--gc-sections',

@@ -110,6 +110,10 @@ bool is_routine(const Call& call) {
   return call.error == cudaErrorPeerAccessAlreadyEnabled;
 }
 
+bool only_reads_last_error(const Call& call) {
+  return call.api() == Api::cudaGetLastError || call.api() == Api::cudaPeekAtLastError;
+}
+
 Failure describe_failure(const Inquiry& inquiry, std::span<const Address> stack, std::string_view crash) {
   const Call& call = inquiry.call;
   Failure failure;
@@ -145,21 +149,15 @@ std::vector<RecentCall> describe_recent(const Inquiry& inquiry, const RecentCall
   return described;
 }
 
-Sighting describe_sighting(const Inquiry& inquiry, std::span<const Address> stack, const Failure& first,
-                           const RecentCalls& recent) {
+Sighting describe_sighting(const Inquiry& inquiry, std::span<const Address> stack, const RecentCalls& recent) {
   const Call& call = inquiry.call;
-  Sighting sighting{user_site(stack, inquiry.facts), api_name(call),
-                    fmt::format("it hands back the error of {} ({}).", first.api, place_text(first.site))};
-  std::string more;
-  if (call.api() != Api::cudaGetLastError && call.api() != Api::cudaPeekAtLastError) {
-    more = word_on_arguments(inquiry, explain(inquiry));
+  Sighting sighting{user_site(stack, inquiry.facts), api_name(call)};
+  if (!only_reads_last_error(call)) {
+    sighting.note = word_on_arguments(inquiry, explain(inquiry));
   } else if (!recent.empty() && !recent.back()->failed() && recent.back()->function->returns == Returns::Error &&
              !is_lasting(call.error)) {
-    more = fmt::format("the call just before it succeeded: {}.", call_text(*recent.back(), inquiry.state));
-  }
-  if (!more.empty()) {
-    sighting.note.pop_back();
-    sighting.note += "; " + more;
+    sighting.note = fmt::format("the error is stale, and the call just before succeeded: {}.",
+                                call_text(*recent.back(), inquiry.state));
   }
   return sighting;
 }

@@ -13,12 +13,12 @@ using RecentCalls = std::vector<const Call*>;
 bool is_lasting(cudaError error);
 // Results that programs ask for, and are no failures.
 bool is_routine(const Call& call);
+bool only_reads_last_error(const Call& call);
 
 // All but the recent calls. `crash` names the signal that ended the call, if one did.
 Failure describe_failure(const Inquiry& inquiry, std::span<const Address> stack, std::string_view crash);
 std::vector<RecentCall> describe_recent(const Inquiry& inquiry, const RecentCalls& recent);
-// For a call that only handed back the error of `first`.
-Sighting describe_sighting(const Inquiry& inquiry, std::span<const Address> stack, const Failure& first,
-                           const RecentCalls& recent);
+// For a call that only handed back an earlier error.
+Sighting describe_sighting(const Inquiry& inquiry, std::span<const Address> stack, const RecentCalls& recent);
 
 }  // namespace cuwhy

@@ -49,10 +49,6 @@ bool is_followed(Api api) {
   return followed[static_cast<std::size_t>(api)];
 }
 
-bool only_reads_last_error(const Call& call) {
-  return call.api() == Api::cudaGetLastError || call.api() == Api::cudaPeekAtLastError;
-}
-
 // What is forgotten costs only the time to work it out again.
 template <class Map>
 void keep_bounded(Map& map) {
@@ -149,7 +145,7 @@ News Investigation::sight(const Observed& observed, std::size_t failure) {
   keep_bounded(sightings_);
   const auto [known, is_new] = sightings_.try_emplace(mixed(place_hash(observed), failure), seen.size());
   if (is_new && seen.size() < kMostSightings) {
-    Sighting sighting = describe_sighting({observed.call, state_, facts_}, observed.stack, first, observed.recent());
+    Sighting sighting = describe_sighting({observed.call, state_, facts_}, observed.stack, observed.recent());
     known->second =
         std::find_if(seen.begin(), seen.end(), [&](const Sighting& other) { return other.site == sighting.site; }) -
         seen.begin();
