@@ -8,6 +8,8 @@
 namespace cuwhy {
 namespace {
 
+constexpr std::size_t kLongestList = 200;
+
 bool has_working_driver(const Environment& environment) {
   return environment.simulated || (!environment.driver.path.empty() && !environment.driver.stub);
 }
@@ -40,12 +42,11 @@ std::optional<Finding> devices_hidden(const Inquiry& inquiry) {
   const Environment* environment = inquiry.facts.environment();
   if (!environment || !environment->visible_devices || environment->device_count > 0) return std::nullopt;
   if (!has_working_driver(*environment)) return std::nullopt;
-  constexpr std::size_t kLongest = 200;
   const std::string& list = *environment->visible_devices;
   const std::optional<std::string> reason = why_nothing_is_visible(list, environment->installed_devices);
   const bool forced = reason || (environment->device_count == 0 && environment->installed_devices > 0);
   if (!forced && (inquiry.call.error != cudaErrorNoDevice || environment->installed_devices == 0)) return std::nullopt;
-  const std::string summary = fmt::format("CUDA_VISIBLE_DEVICES=\"{}\" hides every GPU.", list.substr(0, kLongest));
+  const std::string summary = fmt::format("CUDA_VISIBLE_DEVICES=\"{}\" hides every GPU.", list.substr(0, kLongestList));
   Finding finding = forced ? Finding::proven(cudaErrorNoDevice, summary) : Finding::likely(cudaErrorNoDevice, summary);
   return finding.because(reason.value_or("its first entry matches no GPU that this process may use."))
       .fix(
@@ -76,13 +77,72 @@ std::optional<Finding> no_device(const Inquiry& inquiry) {
           "--gpus all); in a batch job, ask for one (srun --gres=gpu:1).");
 }
 
+std::optional<Finding> device_listed_twice(const Inquiry& inquiry) {
+  const Environment* environment = inquiry.facts.environment();
+  if (!environment || !environment->visible_devices || environment->device_count > 0) return std::nullopt;
+  if (!has_working_driver(*environment)) return std::nullopt;
+  std::vector<std::int64_t> seen;
+  std::string_view rest = *environment->visible_devices;
+  for (auto index = index_in(rest); index >= 0 && index < environment->installed_devices; index = index_in(rest)) {
+    if (std::find(seen.begin(), seen.end(), *index) != seen.end()) {
+      return Finding::proven(
+                 cudaErrorInvalidDevice,
+                 fmt::format("CUDA_VISIBLE_DEVICES=\"{}\" names GPU {} twice, and the driver refuses to start.",
+                             environment->visible_devices->substr(0, kLongestList), *index))
+          .fix("name each GPU once in CUDA_VISIBLE_DEVICES.");
+    }
+    seen.push_back(*index);
+    const std::size_t comma = rest.find(',');
+    rest = comma == std::string_view::npos ? std::string_view() : rest.substr(comma + 1);
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> fabric_not_ready(const Inquiry& inquiry) {
+  if (inquiry.call.error != cudaErrorSystemNotReady) return std::nullopt;
+  const Environment* environment = inquiry.facts.environment();
+  const bool known = environment && !environment->driver.kernel_module.empty();
+  return Finding::likely(cudaErrorSystemNotReady,
+                         "the driver is waiting for a system service. On a machine with NVSwitch "
+                         "(HGX, DGX) that is the fabric manager, which nvidia-smi does not need.")
+      .fix(fmt::format("install the fabric manager of exactly the driver's version{}, and run sudo systemctl start "
+                       "nvidia-fabricmanager.",
+                       known ? ", " + environment->driver.kernel_module : ""));
+}
+
+std::optional<Finding> device_taken(const Inquiry& inquiry) {
+  constexpr std::int64_t kProhibited = 2;
+  const Call& call = inquiry.call;
+  if (call.error != cudaErrorDevicesUnavailable) return std::nullopt;
+  const int ordinal = call.api() == Api::cudaSetDevice ? call.int_value("device") : call.device;
+  const Device* device = inquiry.facts.device(ordinal);
+  const std::int64_t mode = device ? device->attribute(cudaDevAttrComputeMode).value_or(0) : 0;
+  if (mode == 0) return std::nullopt;
+  return Finding::likely(
+             call.error,
+             fmt::format("the compute mode of device {} ({}) admits {}.", ordinal, device->name,
+                         mode == kProhibited ? "no process" : "one process at a time, and another seems to hold it"))
+      .fix(
+          "choose another GPU with CUDA_VISIBLE_DEVICES, or let processes share this one: sudo nvidia-smi -c DEFAULT.");
+}
+
 std::optional<Finding> used_after_fork(const Inquiry& inquiry) {
+  using enum Api;
   const State& state = inquiry.state;
   if (!state.started_before_fork || !state.started) return std::nullopt;
   const Environment* environment = inquiry.facts.environment();
   if (environment && !has_working_driver(*environment)) return std::nullopt;
-  return Finding::proven(cudaErrorInitializationError,
-                         "this process was forked after its parent had started CUDA, and such a child cannot use it.")
+  const Api api = inquiry.call.api();
+  const bool from_pool = api == cudaMallocAsync || api == cudaMallocFromPoolAsync;
+  Finding finding =
+      Finding::proven(from_pool ? cudaErrorMemoryAllocation : cudaErrorInitializationError,
+                      "this process was forked after its parent had started CUDA, and such a child cannot use it.");
+  // These can be answered from what the parent had already learned.
+  if (is_one_of(api, {cudaGetDeviceCount, cudaGetDeviceProperties, cudaEventQuery, cudaEventSynchronize,
+                      cudaEventElapsedTime, cudaStreamGetDevice})) {
+    finding.cause.certainty = Certainty::Likely;
+  }
+  return finding
       .because(fmt::format("the parent started CUDA with {}.", name_of(state.started->api)),
                inquiry.site_of(*state.started))
       .fix(
@@ -95,8 +155,14 @@ std::optional<Finding> used_after_fork(const Inquiry& inquiry) {
 std::vector<Rule> startup_rules() {
   return {
       {"environment.devices-hidden", {cudaErrorNoDevice}, starts_driver, devices_hidden},
+      {"environment.device-listed-twice", {cudaErrorInvalidDevice}, starts_driver, device_listed_twice},
       {"environment.no-device", {cudaErrorNoDevice}, starts_driver, no_device},
-      {"environment.used-after-fork", {cudaErrorInitializationError}, starts_driver, used_after_fork},
+      {"environment.fabric-not-ready", {cudaErrorSystemNotReady}, starts_driver, fabric_not_ready},
+      {"environment.device-taken", {cudaErrorDevicesUnavailable}, starts_driver, device_taken},
+      {"environment.used-after-fork",
+       {cudaErrorInitializationError, cudaErrorMemoryAllocation},
+       starts_driver,
+       used_after_fork},
   };
 }
 

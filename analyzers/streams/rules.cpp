@@ -1,7 +1,14 @@
 #include "analyzers/families.hpp"
+#include "analyzers/streams/checks.hpp"
 
 namespace cuwhy {
 
-std::vector<Rule> stream_rules() { return {}; }
+std::vector<Rule> stream_rules() {
+  std::vector<Rule> rules;
+  for (const auto part : {stream_handle_rules, event_timing_rules, graph_rules}) {
+    for (Rule& rule : part()) rules.push_back(std::move(rule));
+  }
+  return rules;
+}
 
 }  // namespace cuwhy

@@ -11,7 +11,7 @@ constexpr StreamKey kPerThreadMark = StreamKey{1} << 63;
 
 CapturedStream* member_of(StreamCapture& capture, StreamKey key) {
   const auto found = std::find_if(capture.streams.begin(), capture.streams.end(),
-                                  [&](const CapturedStream& stream) { return stream.key == key; });
+                                  [&](const CapturedStream& stream) { return stream.key == key && !stream.destroyed; });
   return found == capture.streams.end() ? nullptr : &*found;
 }
 
@@ -30,7 +30,7 @@ Address handle_of(StreamKey key) { return (key & kPerThreadMark) != 0 ? kPerThre
 
 const CapturedStream* StreamCapture::find(StreamKey key) const {
   for (const CapturedStream& stream : streams) {
-    if (stream.key == key) return &stream;
+    if (stream.key == key && !stream.destroyed) return &stream;
   }
   return nullptr;
 }
@@ -50,6 +50,18 @@ bool is_stream_work(Api api) {
                          cudaMemcpyFromSymbolAsync, cudaMemcpyToArrayAsync, cudaMemcpyFromArrayAsync,
                          cudaMemcpy2DToArrayAsync, cudaMemcpy2DFromArrayAsync, cudaMemsetAsync, cudaMemset2DAsync,
                          cudaMemset3DAsync, cudaMallocAsync, cudaMallocFromPoolAsync, cudaFreeAsync});
+}
+
+bool moves_nothing(const Call& call) {
+  const std::string_view name = name_of(call.api());
+  if (name.starts_with("cudaMalloc") || name == "cudaHostAlloc") return call.has("size") && call.value("size") == 0;
+  if (!name.starts_with("cudaMemcpy") && !name.starts_with("cudaMemset")) return false;
+  return std::any_of(call.function->fields.begin(), call.function->fields.end(), [&](const Field& field) {
+    const std::string_view path = field.path;
+    const bool is_size =
+        path == "count" || path.ends_with("width") || path.ends_with("height") || path.ends_with("depth");
+    return is_size && call.value(field) == 0;
+  });
 }
 
 const StreamCapture* CaptureState::find(std::uint64_t id) const {
@@ -109,6 +121,16 @@ void CaptureState::wait(StreamKey stream, bool blocking, const CapturePoint& poi
     CapturedStream* member = member_of(capture, stream);
     if (!member) member = &capture.streams.emplace_back(CapturedStream{stream, blocking, origin, std::nullopt, {}});
     for (const auto& [key, count] : point.progress) member->progress[key] = std::max(member->progress[key], count);
+  }
+}
+
+void CaptureState::leave(StreamKey stream) {
+  StreamCapture* capture = holding(stream);
+  if (!capture) return;
+  if (capture->origin().key == stream) {
+    end(capture->id);
+  } else {
+    member_of(*capture, stream)->destroyed = true;
   }
 }
 

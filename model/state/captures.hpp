@@ -22,6 +22,7 @@ struct CapturedStream {
   Origin entered;         // the call that began the capture, or the wait that forked this stream into it
   std::optional<Origin> last_work;
   Progress progress;
+  bool destroyed = false;  // its work stays in the capture, but its handle may be given to a new stream
 };
 
 struct CaptureFailure {
@@ -54,6 +55,8 @@ struct CapturePoint {
 
 // Whether the call puts an operation into a stream, which a capture turns into a node.
 bool is_stream_work(Api api);
+// Whether it is a copy, fill or allocation of no bytes, which returns before it looks at any stream.
+bool moves_nothing(const Call& call);
 
 class CaptureState {
  public:
@@ -73,6 +76,7 @@ class CaptureState {
   void end(std::uint64_t id);
   void add_work(StreamKey stream, const Origin& origin);
   void wait(StreamKey stream, bool blocking, const CapturePoint& point, const Origin& origin);
+  void leave(StreamKey stream);
   StreamCapture* holding(StreamKey stream);
 
   std::vector<StreamCapture> open_;

@@ -1,6 +1,7 @@
 // What a failed call does to the captures that are open.
 #include <algorithm>
 
+#include "model/state/launches.hpp"
 #include "model/state/streams.hpp"
 
 namespace cuwhy {
@@ -22,7 +23,10 @@ bool invalidates(const Call& call, const StreamCapture& capture, const StreamSta
   const bool in_capture = capture.find(stream_key(stream_of(call), call.thread)) != nullptr;
   switch (call.error) {
     case cudaErrorStreamCaptureUnsupported:
-      if (call.api() == Api::cudaStreamBeginCapture) return false;
+      if (is_one_of(call.api(), {Api::cudaStreamBeginCapture, Api::cudaStreamBeginCaptureToGraph, Api::cudaEventRecord,
+                                 Api::cudaEventRecordWithFlags})) {
+        return false;
+      }
       if (state.captures().of_stream(stream_of(call), call.thread)) return in_capture;
       if (is_one_of(call.api(), {Api::cudaDeviceSynchronize, Api::cudaThreadSynchronize})) {
         return capture.device == call.device;
@@ -32,8 +36,15 @@ bool invalidates(const Call& call, const StreamCapture& capture, const StreamSta
       return !is_one_of(call.api(), {Api::cudaStreamIsCapturing, Api::cudaStreamGetCaptureInfo}) &&
              capture.device == call.device && has_blocking_stream(capture);
     case cudaErrorStreamCaptureMerge:
-    case cudaErrorCapturedEvent:
       return in_capture || holds_event(capture, call, state.events());
+    case cudaErrorCapturedEvent:
+      return call.api() != Api::cudaEventElapsedTime && holds_event(capture, call, state.events());
+    case cudaErrorInvalidResourceHandle:
+      return in_capture && call.api() == Api::cudaStreamWaitEvent;
+    case cudaErrorInvalidValue:
+      // The driver refused these. What the runtime refuses by itself never reaches the capture.
+      return in_capture &&
+             (is_launch(call.api()) || (call.api() == Api::cudaStreamWaitEvent && call.value("flags") <= 1));
     case cudaErrorStreamCaptureIsolation:
     case cudaErrorStreamCaptureUnmatched:
     case cudaErrorStreamCaptureInvalidated:

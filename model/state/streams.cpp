@@ -31,12 +31,13 @@ void StreamState::apply(const Call& call, const Origin& origin) {
   }
   if (call.api() == Api::cudaLaunchHostFunc || call.api() == Api::cudaStreamAddCallback) last_callback_ = origin;
   if (is_stream_work(call.api())) {
-    if (!captures_.open_.empty()) captures_.add_work(stream_key(stream_of(call), call.thread), origin);
+    if (captures_.open_.empty() || moves_nothing(call)) return;
+    captures_.add_work(stream_key(stream_of(call), call.thread), origin);
     return;
   }
+  graphs_.apply(call, origin, captures_);
   apply_to_captures(call, origin);
   apply_to_handles(call, origin);
-  graphs_.apply(call, origin);
   sharing_.apply(call, origin);
 }
 
@@ -110,9 +111,7 @@ void StreamState::apply_to_captures(const Call& call, const Origin& origin) {
       break;
     case Api::cudaStreamEndCapture:
     case Api::cudaStreamDestroy:
-      if (const StreamCapture* capture = captures_.holding(key); capture && capture->origin().key == key) {
-        captures_.end(capture->id);
-      }
+      captures_.leave(key);
       break;
     case Api::cudaStreamWaitEvent:
       if (call.value("flags") != 0) {

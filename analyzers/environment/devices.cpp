@@ -1,0 +1,207 @@
+// Device ordinals, and the flags, limits and attributes of a device.
+#include "analyzers/environment/checks.hpp"
+#include "analyzers/required_pointers.hpp"
+#include "model/call_text.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy {
+namespace {
+
+using enum Api;
+
+constexpr auto kRequired = std::to_array<RequiredPointer>({
+    {cudaGetDevice, "device"},
+    {cudaGetDeviceCount, "count"},
+    {cudaGetDeviceFlags, "flags"},
+    {cudaGetDeviceProperties, "prop"},
+    {cudaChooseDevice, "device"},
+    {cudaChooseDevice, "prop"},
+    {cudaDeviceGetAttribute, "value"},
+    {cudaDeviceGetCacheConfig, "pCacheConfig"},
+    {cudaDeviceGetLimit, "pValue"},
+    {cudaDeviceGetPCIBusId, "pciBusId"},
+    {cudaDeviceGetByPCIBusId, "pciBusId"},
+    {cudaDeviceCanAccessPeer, "canAccessPeer"},
+    {cudaDriverGetVersion, "driverVersion"},
+    {cudaRuntimeGetVersion, "runtimeVersion"},
+    {cudaIpcOpenMemHandle, "devPtr"},
+    {cudaIpcOpenEventHandle, "event"},
+});
+
+// What driver 580 knows. A newer one may know more, so with it these prove nothing.
+constexpr int kMeasuredDriver = 13000;
+constexpr int kLastAttribute = 147;
+constexpr int kLastLimit = 9;
+
+bool is_ordinal(const Field& field) {
+  const std::string_view path = field.path;
+  return field.kind == FieldKind::Signed &&
+         (path == "device" || path == "peerDevice" || path == "srcDevice" || path == "dstDevice");
+}
+
+// Copies and memory advice check their own ordinals, since they also take cudaCpuDeviceId.
+bool takes_ordinal(const Function& function) {
+  return !name_of(function.api).starts_with("cudaMem") &&
+         std::any_of(function.fields.begin(), function.fields.end(), is_ordinal);
+}
+
+Finding explain_ordinal(const Environment& environment, std::string_view parameter, int ordinal, int count,
+                        cudaError error) {
+  Finding finding = Finding::proven(
+      error, fmt::format("{} is {}, but the program sees {}, {}.", parameter, ordinal, counted(count, "device"),
+                         count == 1 ? "number 0" : fmt::format("numbered 0 to {}", count - 1)));
+  if (environment.visible_devices) {
+    finding.because(fmt::format("CUDA_VISIBLE_DEVICES is \"{}\", and the devices that it names are renumbered from 0.",
+                                environment.visible_devices->substr(0, 200)));
+  }
+  if (ordinal == count) finding.guess("that is the count itself: a loop or a rank may start from 1.");
+  return finding.fix(
+      count == 1
+          ? "pass 0, or take the number modulo the count from cudaGetDeviceCount."
+          : fmt::format("pass 0 to {}, for example rank % count with the count from cudaGetDeviceCount.", count - 1));
+}
+
+std::optional<Finding> no_such_device(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const Environment* environment = inquiry.facts.environment();
+  const int count = environment ? environment->device_count.value_or(0) : 0;
+  if (count <= 0) return std::nullopt;
+  for (const Field& field : call.function->fields) {
+    const int ordinal = static_cast<int>(call.value(field));
+    if (!is_ordinal(field) || (ordinal >= 0 && ordinal < count)) continue;
+    const bool as_value = call.api() == cudaDeviceGetMemPool || call.api() == cudaDeviceSetMemPool;
+    return explain_ordinal(*environment, field.path, ordinal, count,
+                           as_value ? cudaErrorInvalidValue : cudaErrorInvalidDevice);
+  }
+  return std::nullopt;
+}
+
+Finding unknown_value(const Inquiry& inquiry, int value, std::string summary) {
+  const Environment* environment = inquiry.facts.environment();
+  const bool measured =
+      environment && environment->driver.version > 0 && environment->driver.version <= kMeasuredDriver;
+  return value <= 0 || measured ? Finding::proven(cudaErrorInvalidValue, std::move(summary))
+                                : Finding::likely(cudaErrorInvalidValue, std::move(summary));
+}
+
+std::optional<Finding> unknown_enumerator(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  if (call.has("attr")) {
+    const int attribute = call.int_value("attr");
+    if (attribute > 0 && attribute <= kLastAttribute) return std::nullopt;
+    Finding finding = unknown_value(
+        inquiry, attribute, fmt::format("attr is {}, which is no device attribute that the driver knows.", attribute));
+    if (attribute == 0) finding.guess("it may be a device's number: the attribute comes before the device.");
+    return finding.fix("pass one of the cudaDevAttr names, such as cudaDevAttrMultiProcessorCount.");
+  }
+  if (call.has("limit")) {
+    const int limit = call.int_value("limit");
+    if (limit >= 0 && limit <= kLastLimit) return std::nullopt;
+    return unknown_value(inquiry, limit, fmt::format("limit is {}, which is no limit that the driver knows.", limit))
+        .fix("pass one of the cudaLimit names, such as cudaLimitStackSize, and then its value.");
+  }
+  const int config = call.int_value("cacheConfig");
+  if (config >= cudaFuncCachePreferNone && config <= cudaFuncCachePreferEqual) return std::nullopt;
+  return Finding::proven(cudaErrorInvalidValue,
+                         fmt::format("cacheConfig is {}, which is no cudaFuncCache value.", config))
+      .fix(
+          "pass cudaFuncCachePreferNone, cudaFuncCachePreferShared, cudaFuncCachePreferL1 or "
+          "cudaFuncCachePreferEqual.");
+}
+
+std::optional<Finding> bad_flags(const Inquiry& inquiry) {
+  constexpr std::uint64_t kScheduleMask = 7;
+  const Call& call = inquiry.call;
+  const std::uint64_t flags = call.value("flags");
+  const std::uint64_t known = inquiry.runtime_version() < 12000 ? 0x1f : 0xff;
+  if ((flags & ~known) != 0) {
+    return Finding::proven(cudaErrorInvalidValue,
+                           fmt::format("flags is {}, and runtime {} does not know the bits {}.", hex(flags),
+                                       version_text(inquiry.runtime_version()), hex(flags & ~known)))
+        .fix("pass one cudaDeviceSchedule value, and cudaDeviceMapHost or cudaDeviceLmemResizeToMax as needed.");
+  }
+  const std::uint64_t schedule = flags & kScheduleMask;
+  if ((schedule & (schedule - 1)) == 0) return std::nullopt;
+  return Finding::proven(cudaErrorInvalidValue,
+                         fmt::format("flags is {}, which names more than one way to wait for the GPU.", hex(flags)))
+      .fix("keep one of cudaDeviceScheduleSpin, cudaDeviceScheduleYield and cudaDeviceScheduleBlockingSync.");
+}
+
+std::optional<Finding> unsupported_limit(const Inquiry& inquiry) {
+  constexpr int kFirstWithoutDeviceSynchronize = 90;
+  const Device* device = inquiry.call.int_value("limit") == cudaLimitDevRuntimeSyncDepth ? inquiry.device() : nullptr;
+  if (!device || device->capability() < kFirstWithoutDeviceSynchronize) return std::nullopt;
+  return Finding::proven(
+             cudaErrorUnsupportedLimit,
+             fmt::format("cudaLimitDevRuntimeSyncDepth does not exist on {} (compute capability {}.{}): from "
+                         "9.0, kernels cannot call cudaDeviceSynchronize.",
+                         device->name, device->capability() / 10, device->capability() % 10))
+      .fix("remove the call. In device code, launch the follow-up work into cudaStreamTailLaunch.");
+}
+
+std::optional<std::int64_t> largest_value(const Inquiry& inquiry, int limit) {
+  constexpr std::int64_t kLocalMemoryOfThread = std::int64_t{512} * 1024;
+  constexpr std::int64_t kLargestFetch = 128;
+  if (limit == cudaLimitStackSize) return kLocalMemoryOfThread - 1;
+  if (limit == cudaLimitMaxL2FetchGranularity) return kLargestFetch;
+  if (limit != cudaLimitPersistingL2CacheSize) return std::nullopt;
+  const std::optional<std::int64_t> largest = inquiry.limit(cudaDevAttrMaxPersistingL2CacheSize);
+  return largest > 0 ? largest : std::nullopt;
+}
+
+std::optional<Finding> limit_too_large(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const int limit = call.int_value("limit");
+  const std::uint64_t value = call.value("value");
+  const std::optional<std::int64_t> largest = largest_value(inquiry, limit);
+  if (!largest || value <= static_cast<std::uint64_t>(*largest)) return std::nullopt;
+  const std::string name = enum_text("cudaLimit", limit);
+  if (limit == cudaLimitStackSize) {
+    return Finding::proven(cudaErrorInvalidValue,
+                           fmt::format("{} is set to {}, but it is for each thread, and must stay below a "
+                                       "thread's 512 KiB of local memory.",
+                                       name, bytes_text(value)))
+        .fix("pass what one thread needs, such as 16384. It is reserved for every thread that the GPU can hold.");
+  }
+  return Finding::proven(cudaErrorInvalidValue, fmt::format("{} is set to {}, but can be {} at most.", name,
+                                                            bytes_text(value), bytes_text(*largest)))
+      .fix(fmt::format(
+          "pass {} or less{}.", *largest,
+          limit == cudaLimitPersistingL2CacheSize ? ": cudaDeviceProp::persistingL2CacheMaxSize has the number" : ""));
+}
+
+std::optional<Finding> bus_id_too_short(const Inquiry& inquiry) {
+  constexpr int kBusIdBytes = 13;
+  const int length = inquiry.call.int_value("len");
+  if (length >= kBusIdBytes) return std::nullopt;
+  return Finding::proven(cudaErrorInvalidValue,
+                         fmt::format("len is {}, but a bus id such as 0000:65:00.0 takes {} bytes with its final zero.",
+                                     length, kBusIdBytes))
+      .fix("pass a char[16] and its size.");
+}
+
+}  // namespace
+
+std::vector<Rule> device_rules() {
+  return {
+      null_argument_rule<kRequired>("device.null-argument"),
+      {"device.no-such-ordinal", {cudaErrorInvalidDevice, cudaErrorInvalidValue}, takes_ordinal, no_such_device},
+      {"device.unknown-enumerator",
+       {cudaErrorInvalidValue},
+       calls<cudaDeviceGetAttribute, cudaDeviceGetLimit, cudaDeviceSetLimit, cudaThreadGetLimit, cudaThreadSetLimit,
+             cudaDeviceSetCacheConfig, cudaThreadSetCacheConfig>,
+       unknown_enumerator},
+      {"device.bad-flags", {cudaErrorInvalidValue}, calls<cudaSetDeviceFlags>, bad_flags},
+      {"device.unsupported-limit",
+       {cudaErrorUnsupportedLimit},
+       calls<cudaDeviceGetLimit, cudaDeviceSetLimit, cudaThreadGetLimit, cudaThreadSetLimit>,
+       unsupported_limit},
+      {"device.limit-too-large",
+       {cudaErrorInvalidValue},
+       calls<cudaDeviceSetLimit, cudaThreadSetLimit>,
+       limit_too_large},
+      {"device.bus-id-too-short", {cudaErrorInvalidValue}, calls<cudaDeviceGetPCIBusId>, bus_id_too_short},
+  };
+}
+
+}  // namespace cuwhy

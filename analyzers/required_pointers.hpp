@@ -1,0 +1,31 @@
+// The check that many calls share: a pointer that must not be null.
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "analyzers/rule.hpp"
+
+namespace cuwhy {
+
+struct RequiredPointer {
+  Api api;
+  std::string_view parameter;
+};
+
+// The first of the call's required pointers that is null.
+std::optional<Finding> null_argument(const Inquiry& inquiry, std::span<const RequiredPointer> required);
+
+// A whole rule, from a table of RequiredPointer.
+template <const auto& kRequired>
+Rule null_argument_rule(std::string_view id) {
+  return {id,
+          {cudaErrorInvalidValue},
+          [](const Function& function) {
+            return std::any_of(kRequired.begin(), kRequired.end(),
+                               [&](const RequiredPointer& pointer) { return pointer.api == function.api; });
+          },
+          [](const Inquiry& inquiry) { return null_argument(inquiry, kRequired); }};
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,52 @@
+#include "analyzers/streams/wording.hpp"
+
+#include <algorithm>
+
+#include "model/call_text.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy {
+namespace {
+
+bool is_parameter(const Field& field, FieldKind kind) { return field.kind == kind && !field.path.starts_with('*'); }
+
+}  // namespace
+
+std::string stream_text(const Inquiry& inquiry) { return stream_name(stream_of(inquiry.call), inquiry.state); }
+
+std::string event_text(const Inquiry& inquiry, Address event) { return event_name(event, inquiry.state); }
+
+Finding& add_history(Finding& finding, const Inquiry& inquiry, std::string_view name, const Lifetime& object) {
+  finding.because(fmt::format("{} came from {}.", name, name_of(object.made.api)), inquiry.site_of(object.made));
+  if (object.released) {
+    finding.because(fmt::format("{} destroyed it.", name_of(object.released->api)), inquiry.site_of(*object.released));
+  }
+  return finding;
+}
+
+Finding& add_failed_maker(Finding& finding, const Inquiry& inquiry, bool (*makes)(Api api)) {
+  const auto& failures = inquiry.state.failures;
+  const auto failed = std::find_if(failures.rbegin(), failures.rend(),
+                                   [&](const FailedCall& failure) { return makes(failure.call.api()); });
+  if (failed == failures.rend()) return finding;
+  finding.because(fmt::format("it may have been left null by {}, which failed with {}.", api_name(failed->call),
+                              error_name(failed->call.error)),
+                  inquiry.site_of(failed->origin));
+  finding.cause.evidence.back().guess = true;
+  return finding;
+}
+
+bool takes(const Function& function, FieldKind kind) {
+  return std::any_of(function.fields.begin(), function.fields.end(),
+                     [&](const Field& field) { return is_parameter(field, kind); });
+}
+
+std::vector<const Field*> parameters_of(const Call& call, FieldKind kind) {
+  std::vector<const Field*> found;
+  for (const Field& field : call.function->fields) {
+    if (is_parameter(field, kind) && call.has(field)) found.push_back(&field);
+  }
+  return found;
+}
+
+}  // namespace cuwhy
