@@ -1,7 +1,203 @@
+// A module that has no code which this GPU and driver can run.
+#include <algorithm>
+
 #include "analyzers/families.hpp"
+#include "analyzers/launches/request.hpp"
+#include "model/compatibility.hpp"
+#include "model/text.hpp"
+#include "model/toolkits.hpp"
 
 namespace cuwhy {
+namespace {
 
-std::vector<Rule> target_rules() { return {}; }
+constexpr int kFirstWithLazyLoading = 12000;
+
+// The module that a call needs, set beside the GPU.
+struct Load {
+  std::string subject;              // "kernel advect", built only for a module that has a problem
+  cudaError missing = cudaSuccess;  // what the call gives when it cannot find its subject
+  const GpuCode* code = nullptr;
+  const Device* device = nullptr;
+  int driver_version = 0;
+  Fit fit = Fit::Native;
+  bool named = true;  // by the call itself
+
+  const Target* best() const { return best_target(code->targets, device->capability(), driver_version); }
+};
+
+bool is_load_error(cudaError error) {
+  return error == cudaErrorNoKernelImageForDevice || error == cudaErrorUnsupportedPtxVersion ||
+         error == cudaErrorInvalidPtx || error == cudaErrorJitCompilerNotFound ||
+         error == cudaErrorJitCompilationDisabled;
+}
+
+std::optional<Load> load_of(const Inquiry& inquiry, const Module* module) {
+  Load load;
+  load.device = module ? inquiry.device() : nullptr;
+  if (!load.device || load.device->capability() <= 0) return std::nullopt;
+  load.code = inquiry.facts.code(*module);
+  if (!load.code || load.code->targets.empty()) return std::nullopt;
+  load.fit = fit_of(load.code->targets, load.device->capability());
+  if (load.fit == Fit::Jit) {
+    const Environment* environment = inquiry.facts.environment();
+    load.driver_version = environment ? environment->driver.version : 0;
+    load.fit = fit_of(load.code->targets, load.device->capability(), load.driver_version);
+  }
+  if (runs(load.fit) && !is_load_error(inquiry.call.error)) return std::nullopt;
+  return load;
+}
+
+std::optional<Load> load_of(const Inquiry& inquiry, const Registered& member, std::string_view noun,
+                            cudaError missing) {
+  std::optional<Load> load = load_of(inquiry, inquiry.state.code.module_of(member));
+  if (!load) return load;
+  load->subject = fmt::format("{} {}", noun, kernel_name(&member));
+  load->missing = missing;
+  return load;
+}
+
+// Any call can be the one that loads the modules, and fail for the first that does not fit.
+std::optional<Load> any_failing_load(const Inquiry& inquiry) {
+  std::vector<const Module*> modules;
+  for (const auto& entry : inquiry.state.code.modules()) modules.push_back(&entry.second);
+  std::sort(modules.begin(), modules.end(),
+            [](const Module* left, const Module* right) { return left->number < right->number; });
+  for (const Module* module : modules) {
+    std::optional<Load> load = module->runtime == inquiry.call.runtime ? load_of(inquiry, module) : std::nullopt;
+    if (!load || runs(load->fit)) continue;
+    load->subject = "one of the program's modules";
+    load->named = false;
+    return load;
+  }
+  return std::nullopt;
+}
+
+std::optional<Load> needed_load(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const CodeState& code = inquiry.state.code;
+  if (const Kernel* kernel = code.kernel(call.first(FieldKind::Function).value_or(0))) {
+    return load_of(inquiry, *kernel, "kernel", cudaErrorInvalidDeviceFunction);
+  }
+  const Address symbol = call.first(FieldKind::Symbol).value_or(0);
+  if (const Variable* variable = code.variable(symbol))
+    return load_of(inquiry, *variable, "variable", cudaErrorInvalidSymbol);
+  if (!code.references().empty()) {
+    const Reference* reference =
+        code.reference(symbol ? symbol : call.value(call.has("texref") ? "texref" : "surfref"));
+    if (reference && reference->surface) return load_of(inquiry, *reference, "surface", cudaErrorInvalidSurface);
+    if (reference) return load_of(inquiry, *reference, "texture", cudaErrorInvalidTexture);
+  }
+  return is_load_error(call.error) ? any_failing_load(inquiry) : std::nullopt;
+}
+
+// Before lazy loading, a module that failed to load just leaves its members missing. Only a launch asks why.
+Finding failed_load(const Inquiry& inquiry, const Load& load, cudaError reason, std::string summary) {
+  if (!load.named) return Finding::likely(reason, std::move(summary));
+  const bool tells_reason = inquiry.runtime_version() >= kFirstWithLazyLoading || is_launch(inquiry.call.api());
+  return proven_or_likely(inquiry, tells_reason ? reason : load.missing, {reason, load.missing}, std::move(summary));
+}
+
+std::string gpu_text(const Load& load) {
+  return fmt::format("{} ({})", load.device->name, sm_name(load.device->capability()));
+}
+
+Finding& add_targets(Finding& finding, const Load& load) {
+  const GpuCode& code = *load.code;
+  std::string holder(base_name(code.binary));
+  if (!code.source.empty())
+    holder =
+        holder.empty() ? std::string(base_name(code.source)) : fmt::format("{} in {}", base_name(code.source), holder);
+  if (holder.empty()) holder = "the module";
+  Figure figure;
+  figure.kind = Figure::Kind::Targets;
+  figure.bounds_label = gpu_text(load);
+  figure.request_label = holder;
+  figure.targets = target_names(code.targets);
+  const bool has_ptx = std::any_of(code.targets.begin(), code.targets.end(),
+                                   [](const Target& target) { return target.kind == CodeKind::Ptx; });
+  return finding
+      .because(fmt::format("{} was built for {}{}.", holder, listed(figure.targets), has_ptx ? "" : ", with no PTX"))
+      .drawn(figure);
+}
+
+// The targets that come closest, one from each side of the GPU.
+void add_near_misses(Finding& finding, const Load& load) {
+  const int capability = load.device->capability();
+  const Target* below = nullptr;
+  const Target* above = nullptr;
+  for (const Target& target : load.code->targets) {
+    if (target.architecture <= capability && (!below || target.architecture > below->architecture)) below = &target;
+    if (target.architecture > capability && (!above || target.architecture < above->architecture)) above = &target;
+  }
+  for (const Target* target : {below, above}) {
+    if (target) finding.because(misfit_text(*target, capability) + ".");
+  }
+}
+
+std::optional<Finding> no_code_for_gpu(const Inquiry& inquiry) {
+  const std::optional<Load> load = needed_load(inquiry);
+  if (!load || load->fit != Fit::None) return std::nullopt;
+  Finding finding =
+      failed_load(inquiry, *load, cudaErrorNoKernelImageForDevice,
+                  fmt::format("{} was compiled for no target that runs on {}.", load->subject, gpu_text(*load)));
+  add_near_misses(add_targets(finding, *load), *load);
+  return finding.fix(rebuild_advice(load->device->capability(), inquiry.runtime_version()));
+}
+
+std::optional<Finding> ptx_newer_than_driver(const Inquiry& inquiry) {
+  const std::optional<Load> load = needed_load(inquiry);
+  if (!load || load->fit != Fit::PtxTooNew) return std::nullopt;
+  const int ptx = load->best()->ptx_version;
+  const std::string needed = version_text(cuda_version_of_ptx(ptx));
+  Finding finding = failed_load(
+      inquiry, *load, cudaErrorUnsupportedPtxVersion,
+      fmt::format("for {}, {} has only PTX {} from CUDA {}, and the driver, which is for CUDA {}, reads PTX up to {}.",
+                  gpu_text(*load), load->subject, dotted(ptx), needed, version_text(load->driver_version),
+                  dotted(ptx_version_of_cuda(load->driver_version))));
+  return add_targets(finding, *load)
+      .fix(fmt::format("{} Or install a driver for CUDA {} or later.",
+                       rebuild_advice(load->device->capability(), inquiry.runtime_version()), needed));
+}
+
+std::string_view jit_obstacle(cudaError error) {
+  if (error == cudaErrorJitCompilationDisabled) return "CUDA_DISABLE_PTX_JIT forbids it";
+  if (error == cudaErrorJitCompilerNotFound)
+    return "its compiler, libnvidia-ptxjitcompiler.so.1, is not on the library path";
+  return "its compiler rejects the PTX";
+}
+
+std::optional<Finding> ptx_not_compiled(const Inquiry& inquiry) {
+  const cudaError error = inquiry.call.error;
+  if (!is_load_error(error) || error == cudaErrorNoKernelImageForDevice) return std::nullopt;
+  const std::optional<Load> load = needed_load(inquiry);
+  if (!load || load->fit != Fit::Jit) return std::nullopt;
+  Finding finding = Finding::likely(
+      error, fmt::format("{} has no machine code for {}, so the driver must compile {}, and {}.", load->subject,
+                         gpu_text(*load), target_name(*load->best()), jit_obstacle(error)));
+  return add_targets(finding, *load).fix(rebuild_advice(load->device->capability(), inquiry.runtime_version()));
+}
+
+bool may_load(const Function& function) {
+  // These only look in the runtime's own tables.
+  return starts_driver(function) && !is_one_of(function.api, {Api::cudaUnbindTexture});
+}
+
+}  // namespace
+
+std::vector<Rule> target_rules() {
+  const auto with_missing = [](cudaError reason) {
+    return std::vector{reason, cudaErrorInvalidDeviceFunction, cudaErrorInvalidSymbol, cudaErrorInvalidTexture,
+                       cudaErrorInvalidSurface};
+  };
+  return {
+      {"target.no-code-for-gpu", with_missing(cudaErrorNoKernelImageForDevice), may_load, no_code_for_gpu},
+      {"target.ptx-newer-than-driver", with_missing(cudaErrorUnsupportedPtxVersion), may_load, ptx_newer_than_driver},
+      {"target.ptx-not-compiled",
+       {cudaErrorJitCompilationDisabled, cudaErrorJitCompilerNotFound, cudaErrorInvalidPtx,
+        cudaErrorUnsupportedPtxVersion},
+       may_load,
+       ptx_not_compiled},
+  };
+}
 
 }  // namespace cuwhy

@@ -1,0 +1,144 @@
+// Calls that set a kernel's attributes, or ask about it.
+#include <algorithm>
+
+#include "analyzers/launches/checks.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy::launches {
+namespace {
+
+const Kernel* kernel_of(const Inquiry& inquiry) {
+  return inquiry.state.code.kernel(inquiry.call.first(FieldKind::Function).value_or(0));
+}
+
+Finding invalid(std::string summary, std::string fix) {
+  return Finding::proven(cudaErrorInvalidValue, std::move(summary)).fix(std::move(fix));
+}
+
+std::optional<Finding> unknown_enumerator(const Call& call, std::string_view field, std::string_view type) {
+  const Enumeration& known = enumeration(type);
+  if (known.name_of(call.int_value(field))) return std::nullopt;
+  std::vector<std::string> names;
+  for (const Enumerator& enumerator : known.values) names.emplace_back(enumerator.name);
+  return invalid(fmt::format("{} is {}, which is no {}.", field, call.int_value(field), type),
+                 fmt::format("pass {}.", listed(names, "or")));
+}
+
+std::optional<Finding> outside(const Call& call, int least, int most, std::string_view meaning) {
+  const int value = call.int_value("value");
+  if (value >= least && value <= most) return std::nullopt;
+  return invalid(fmt::format("value is {}, but {} takes {} to {}.", value,
+                             enum_text("cudaFuncAttribute", call.int_value("attr")), least, most),
+                 fmt::format("pass {}.", meaning));
+}
+
+std::optional<Finding> bad_cluster_side(const Inquiry& inquiry) {
+  const Kernel* kernel = kernel_of(inquiry);
+  const KernelResources* resources = resources_of(inquiry, kernel);
+  if (resources && resources->required_cluster[0] != 0) {
+    return Finding::proven(cudaErrorNotPermitted,
+                           fmt::format("the cluster size of {} is fixed by its __cluster_dims__.", kernel_name(kernel)))
+        .fix("remove this call, or remove __cluster_dims__ from the kernel.");
+  }
+  const int value = inquiry.call.int_value("value");
+  if (value >= 0) return std::nullopt;
+  return invalid(fmt::format("value is {}, and a side of a cluster cannot be negative.", value),
+                 "pass the number of blocks on that side.");
+}
+
+std::optional<Finding> bad_block_size(const Call& call) {
+  const int threads = call.int_value("blockSize");
+  if (!call.has("blockSize") || threads > 0) return std::nullopt;
+  return invalid(fmt::format("blockSize is {}, and a block has at least 1 thread.", threads),
+                 "pass the threads in one block of the launch, such as 256.");
+}
+
+}  // namespace
+
+std::optional<Finding> opt_in_too_large(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  if (call.int_value("attr") != cudaFuncAttributeMaxDynamicSharedMemorySize || call.int_value("value") <= 0)
+    return std::nullopt;
+  const Device* device = inquiry.facts.device(call.has("device") ? call.int_value("device") : call.device);
+  const std::optional<std::uint64_t> most = device ? most_shared_bytes(*device) : std::nullopt;
+  if (!most) return std::nullopt;
+  const Kernel* kernel = kernel_of(inquiry);
+  const KernelResources* resources = resources_of(inquiry, kernel);
+  const std::uint64_t fixed = resources ? std::min(resources->static_shared_bytes, *most) : 0;
+  const std::uint64_t asked = call.value("value");
+  if (asked <= *most - fixed) return std::nullopt;
+  Finding finding = invalid(
+      fmt::format(
+          "the opt-in asks for {} bytes of dynamic shared memory for {}, but a block on {} can have at most {}{}.",
+          asked, kernel_name(kernel), device->name, bytes_text(*most), fixed ? " in all" : ""),
+      fmt::format("pass at most {}: cudaDevAttrMaxSharedMemoryPerBlockOptin, less the kernel's static shared memory.",
+                  *most - fixed));
+  if (fixed) finding.because(fmt::format("the kernel's __shared__ variables take {} bytes of that.", fixed));
+  if (device->attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor) == call.int_value("value") && asked > *most) {
+    finding.guess("the value may be sharedMemPerMultiprocessor, of which the driver keeps a part.");
+  }
+  return finding;
+}
+
+std::optional<Finding> bad_attribute(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  if (call.has("cacheConfig")) return unknown_enumerator(call, "cacheConfig", "cudaFuncCache");
+  if (call.has("config")) return unknown_enumerator(call, "config", "cudaSharedMemConfig");
+  const int attribute = call.int_value("attr");
+  switch (attribute) {
+    case cudaFuncAttributeMaxDynamicSharedMemorySize:
+      if (call.int_value("value") >= 0) return std::nullopt;
+      return invalid(
+          fmt::format("value is {}, and a size of shared memory cannot be negative.", call.int_value("value")),
+          "pass the bytes of dynamic shared memory that one block needs.");
+    case cudaFuncAttributePreferredSharedMemoryCarveout:
+      return outside(call, -1, 100, "a percentage, not bytes, or cudaSharedmemCarveoutDefault (-1)");
+    case cudaFuncAttributeClusterSchedulingPolicyPreference:
+      return outside(call, 0, 2, "a cudaClusterSchedulingPolicy");
+    case cudaFuncAttributeRequiredClusterWidth:
+    case cudaFuncAttributeRequiredClusterHeight:
+    case cudaFuncAttributeRequiredClusterDepth:
+      return bad_cluster_side(inquiry);
+    case cudaFuncAttributeNonPortableClusterSizeAllowed:
+      return std::nullopt;
+    case cudaFuncAttributeClusterDimMustBeSet:
+      return invalid("cudaFuncAttributeClusterDimMustBeSet can be read, but not set.",
+                     "remove this call, and declare the kernel with __cluster_dims__.");
+    default:
+      return invalid(
+          fmt::format("attr is {}, which is no attribute that can be set.", attribute),
+          "pass a cudaFuncAttribute, such as cudaFuncAttributeMaxDynamicSharedMemorySize, and then its value.");
+  }
+}
+
+std::optional<Finding> null_result(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const bool second = is_one_of(call.api(), {Api::cudaFuncGetParamInfo, Api::cudaFuncGetParamCount});
+  const Field* result = second ? call.function->field(call.has("paramOffset") ? "paramOffset" : "paramCount")
+                               : &call.function->fields.front();
+  if (!result || call.value(*result) != 0) return std::nullopt;
+  return invalid(fmt::format("{} is null, so the answer has nowhere to go.", result->path),
+                 fmt::format("pass the address of a variable as {}.", result->path));
+}
+
+std::optional<Finding> bad_query(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  if (std::optional<Finding> finding = bad_block_size(call)) return finding;
+  if (call.value("flags") > 1) {
+    return invalid(fmt::format("flags is {}, which is no occupancy flag.", hex(call.value("flags"))),
+                   "pass cudaOccupancyDefault or cudaOccupancyDisableCachingOverride.");
+  }
+  if (call.api() == Api::cudaOccupancyAvailableDynamicSMemPerBlock && call.int_value("numBlocks") <= 0) {
+    return invalid(fmt::format("numBlocks is {}.", call.int_value("numBlocks")),
+                   "pass the blocks that should share a multiprocessor: at least 1.");
+  }
+  if (call.api() != Api::cudaFuncGetParamInfo) return std::nullopt;
+  const Kernel* kernel = kernel_of(inquiry);
+  const KernelResources* resources = resources_of(inquiry, kernel);
+  if (!resources || call.value("paramIndex") < resources->parameter_sizes.size()) return std::nullopt;
+  return invalid(fmt::format("paramIndex is {}, but {} has {}.", call.value("paramIndex"), kernel_name(kernel),
+                             counted(resources->parameter_sizes.size(), "parameter")),
+                 "count from 0, and stop before the number of parameters.");
+}
+
+}  // namespace cuwhy::launches

@@ -1,0 +1,186 @@
+// The grid and the block against the device's limits.
+#include <algorithm>
+#include <limits>
+
+#include "analyzers/launches/checks.hpp"
+#include "analyzers/launches/occupancy.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy::launches {
+namespace {
+
+using Sides = std::array<std::uint64_t, 3>;
+
+constexpr std::string_view kAxes = "xyz";
+constexpr std::uint64_t kNoLimit = std::numeric_limits<std::uint32_t>::max();
+constexpr int kFirstToLeaveChecksToDriver = 13000;
+
+Sides sides_of(const Dim3& size) { return {size.x, size.y, size.z}; }
+
+Dim3 dim3_of(const Sides& sides) {
+  const auto narrow = [](std::uint64_t side) { return static_cast<std::uint32_t>(std::min(side, kNoLimit)); };
+  return {narrow(sides[0]), narrow(sides[1]), narrow(sides[2])};
+}
+
+std::uint64_t limit_of(const Device& device, cudaDeviceAttr attribute) {
+  const std::int64_t limit = device.attribute(attribute).value_or(0);
+  return limit > 0 ? static_cast<std::uint64_t>(limit) : kNoLimit;
+}
+
+Sides grid_limits(const Device& device) {
+  return {limit_of(device, cudaDevAttrMaxGridDimX), limit_of(device, cudaDevAttrMaxGridDimY),
+          limit_of(device, cudaDevAttrMaxGridDimZ)};
+}
+
+Sides block_limits(const Device& device) {
+  return {limit_of(device, cudaDevAttrMaxBlockDimX), limit_of(device, cudaDevAttrMaxBlockDimY),
+          limit_of(device, cudaDevAttrMaxBlockDimZ)};
+}
+
+std::optional<std::size_t> first_above(const Dim3& size, const Sides& limits) {
+  const Sides sides = sides_of(size);
+  for (std::size_t axis = 0; axis < sides.size(); ++axis) {
+    if (sides[axis] > limits[axis]) return axis;
+  }
+  return std::nullopt;
+}
+
+std::uint64_t most_threads_of(const LaunchRequest& request) {
+  const auto largest = request.resources ? largest_block(*request.device, *request.resources) : std::nullopt;
+  return largest ? static_cast<std::uint64_t>(*largest) : limit_of(*request.device, cudaDevAttrMaxThreadsPerBlock);
+}
+
+bool is_legal(const LaunchRequest& request, const Dim3& grid, const Dim3& block) {
+  return grid.volume() > 0 && block.volume() > 0 && block.volume() <= most_threads_of(request) &&
+         !first_above(grid, grid_limits(*request.device)) && !first_above(block, block_limits(*request.device));
+}
+
+std::uint64_t divided_up(std::uint64_t value, std::uint64_t divisor) { return (value + divisor - 1) / divisor; }
+
+std::string with_sizes(const LaunchRequest& request, const Dim3& grid, const Dim3& block) {
+  Launch changed = request.launch;
+  changed.grid = grid;
+  changed.block = block;
+  return launch_text(request.kernel ? request.name() : "kernel", changed);
+}
+
+Finding bad_dimension(const Inquiry& inquiry, const LaunchRequest& request, std::string summary) {
+  const bool runtime_checks = inquiry.runtime_version() < kFirstToLeaveChecksToDriver && !request.node;
+  Finding finding = proven_or_likely(inquiry, runtime_checks ? cudaErrorInvalidConfiguration : cudaErrorInvalidValue,
+                                     {cudaErrorInvalidConfiguration, cudaErrorInvalidValue}, std::move(summary));
+  return finding.because(request.sentence());
+}
+
+// Says so when a side is a negative int, and makes that the fix.
+bool note_negative(Finding& finding, std::string_view part, const Dim3& size) {
+  constexpr std::int32_t kPlausible = -(1 << 30);
+  const Sides sides = sides_of(size);
+  for (std::size_t axis = 0; axis < sides.size(); ++axis) {
+    const auto as_int = static_cast<std::int32_t>(sides[axis]);
+    if (as_int >= 0 || as_int < kPlausible) continue;
+    finding
+        .guess(fmt::format("{} is {} as an int: the size may have gone negative or overflowed.", sides[axis], as_int))
+        .fix(fmt::format("compute {}.{} in size_t, and check that it is positive before the launch.", part,
+                         kAxes[axis]));
+    return true;
+  }
+  return false;
+}
+
+// A grid of whole warps looks like a block. A grid of 1 or 3 does not, though it would be a legal one.
+bool looks_swapped(const LaunchRequest& request) {
+  const Launch& launch = request.launch;
+  return launch.grid.volume() % 32 == 0 && is_legal(request, launch.block, launch.grid);
+}
+
+}  // namespace
+
+std::string smaller_block_fix(const LaunchRequest& request, std::uint64_t most_threads) {
+  const Launch& launch = request.launch;
+  const std::uint64_t most = std::max<std::uint64_t>(std::min(most_threads, most_threads_of(request)), 1);
+  const Sides limits = block_limits(*request.device);
+  const Sides asked = sides_of(launch.block);
+  Sides block = asked;
+  for (std::size_t axis = 0; axis < block.size(); ++axis) {
+    block[axis] = std::clamp<std::uint64_t>(block[axis], 1, std::min(limits[axis], most));
+  }
+  while (dim3_of(block).volume() > most) {
+    std::uint64_t& longest = *std::max_element(block.rbegin(), block.rend());
+    longest = divided_up(longest, 2);
+  }
+  Sides grid = sides_of(launch.grid);
+  for (std::size_t axis = 0; axis < grid.size(); ++axis) grid[axis] = divided_up(grid[axis] * asked[axis], block[axis]);
+  if (!is_legal(request, dim3_of(grid), dim3_of(block))) {
+    return fmt::format("use a block of at most {} threads, such as {}.", most, typed(dim3_of(block)));
+  }
+  return fmt::format("use at most {} threads a block, and more blocks: {} covers the same threads.", most,
+                     with_sizes(request, dim3_of(grid), dim3_of(block)));
+}
+
+std::optional<Finding> zero_dimension(const Inquiry& inquiry, const LaunchRequest& request) {
+  const Launch& launch = request.launch;
+  const bool in_grid = launch.grid.volume() == 0;
+  if (!in_grid && launch.block.volume() != 0) return std::nullopt;
+  const Sides sides = sides_of(in_grid ? launch.grid : launch.block);
+  const auto axis = static_cast<std::size_t>(std::find(sides.begin(), sides.end(), 0) - sides.begin());
+  const std::string side = fmt::format("{}.{}", in_grid ? "gridDim" : "blockDim", kAxes[axis]);
+  Finding finding = bad_dimension(
+      inquiry, request, fmt::format("{} of {} is 0, and each side must be at least 1.", side, request.name()));
+  const std::uint64_t block_side = sides_of(launch.block)[axis];
+  if (in_grid && block_side > 1) {
+    return finding
+        .guess(fmt::format("an integer division may have given the 0: n / {0} is 0 for any n below {0}.", block_side))
+        .fix(
+            fmt::format("round up, as in (n + {}) / {}, and skip the launch when n is 0.", block_side - 1, block_side));
+  }
+  if (axis > 0) return finding.fix(fmt::format("set {} to 1: that is the size of a side that is not used.", side));
+  return finding.fix(fmt::format("make {} at least 1, or skip the launch when there is no work.", side));
+}
+
+std::optional<Finding> grid_too_large(const Inquiry& inquiry, const LaunchRequest& request) {
+  const Launch& launch = request.launch;
+  const Sides limits = grid_limits(*request.device);
+  const std::optional<std::size_t> axis = first_above(launch.grid, limits);
+  if (!axis) return std::nullopt;
+  Sides sides = sides_of(launch.grid);
+  const char letter = kAxes[*axis];
+  Finding finding = bad_dimension(inquiry, request,
+                                  fmt::format("gridDim.{} of {} is {}, but {} allows at most {}.", letter,
+                                              request.name(), sides[*axis], request.device->name, limits[*axis]));
+  if (note_negative(finding, "gridDim", launch.grid)) return finding;
+  std::swap(sides[0], sides[*axis]);
+  if (!first_above(dim3_of(sides), limits)) {
+    return finding.fix(
+        fmt::format("put the long side in x, which goes up to {}: launch {}, and exchange blockIdx.x and blockIdx.{} "
+                    "in the kernel.",
+                    limits[0], with_sizes(request, dim3_of(sides), launch.block), letter));
+  }
+  return finding.fix(
+      fmt::format("keep the grid within {}, and let each block loop over the rest in steps of gridDim.{}.",
+                  typed(dim3_of(limits)), letter));
+}
+
+std::optional<Finding> block_too_large(const Inquiry& inquiry, const LaunchRequest& request) {
+  const Launch& launch = request.launch;
+  const Sides limits = block_limits(*request.device);
+  const std::uint64_t most = limit_of(*request.device, cudaDevAttrMaxThreadsPerBlock);
+  const std::optional<std::size_t> axis = first_above(launch.block, limits);
+  const bool too_many = most != kNoLimit && request.threads() > most;
+  if (!axis && !too_many) return std::nullopt;
+  const std::string side_text =
+      axis ? fmt::format("blockDim.{} of {} is {}, but {} allows at most {}.", kAxes[*axis], request.name(),
+                         sides_of(launch.block)[*axis], request.device->name, limits[*axis])
+           : "";
+  Finding finding = bad_dimension(inquiry, request,
+                                  too_many ? fmt::format("a block of {} has {} threads, but {} allows at most {}.",
+                                                         request.name(), request.threads(), request.device->name, most)
+                                           : side_text);
+  if (too_many && axis && limits[*axis] < most) finding.because(side_text);
+  if (note_negative(finding, "blockDim", launch.block)) return finding;
+  if (!looks_swapped(request)) return finding.fix(smaller_block_fix(request, most));
+  return finding.guess("the grid and the block may be swapped: the launch is legal the other way round.")
+      .fix(fmt::format("if so, put the grid first: {}. Otherwise {}", with_sizes(request, launch.block, launch.grid),
+                       smaller_block_fix(request, most)));
+}
+
+}  // namespace cuwhy::launches

@@ -1,0 +1,103 @@
+// The function that a call names, and the lists that go with it.
+#include "analyzers/launches/checks.hpp"
+#include "analyzers/launches/signature.hpp"
+#include "analyzers/pointers.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy::launches {
+namespace {
+
+constexpr int kFirstToPassUnknownFunctionsOn = 13000;
+
+bool has_kernels(const Inquiry& inquiry) { return !inquiry.state.code.kernels().empty(); }
+
+cudaError unknown_function_error(const Inquiry& inquiry, Address function) {
+  const bool taken_for_handle = function && inquiry.runtime_version() >= kFirstToPassUnknownFunctionsOn;
+  return taken_for_handle ? cudaErrorInvalidResourceHandle : cudaErrorInvalidDeviceFunction;
+}
+
+Finding no_kernel(const Inquiry& inquiry, Address function, std::string_view what) {
+  return proven_or_likely(inquiry, unknown_function_error(inquiry, function),
+                          {cudaErrorInvalidDeviceFunction, cudaErrorInvalidResourceHandle},
+                          fmt::format("func is {}, not a kernel that nvcc's code has registered.", what))
+      .fix("pass the __global__ function itself, as (void*)kernel.");
+}
+
+}  // namespace
+
+std::optional<Finding> missing_configuration(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  if (call.api() == Api::cudaLaunch) {
+    if (inquiry.state.launches.launch_of(call)) return std::nullopt;
+    return Finding::proven(cudaErrorMissingConfiguration,
+                           fmt::format("this thread has no cudaConfigureCall waiting for the launch of {}.",
+                                       kernel_name(inquiry.state.code.kernel(call.value("func")))))
+        .fix("call cudaConfigureCall before each cudaLaunch, on the same thread, or launch with <<<grid, block>>>.");
+  }
+  for (const char* name : {"config", "launchConfig", "pNodeParams"}) {
+    if (!call.has(name) || call.value(name) != 0) continue;
+    return Finding::proven(cudaErrorInvalidValue,
+                           fmt::format("{} is null, so the call has no grid and no block.", name))
+        .fix(fmt::format("pass the address of a {} with its gridDim and blockDim set.",
+                         is_kernel_node(call.api()) ? "cudaKernelNodeParams" : "cudaLaunchConfig_t"));
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> not_a_kernel(const Inquiry& inquiry) {
+  const std::optional<Address> function = inquiry.call.first(FieldKind::Function);
+  if (!function || inquiry.state.code.kernel(*function)) return std::nullopt;
+  if (*function == 0) return no_kernel(inquiry, 0, "null");
+  const Pointer pointer = classify(inquiry, *function);
+  const Region region = pointer.fact ? pointer.fact->region : Region::Heap;
+  if (region == Region::Code) {
+    const std::string& symbol = pointer.fact->symbol;
+    Finding finding =
+        no_kernel(inquiry, *function, symbol.empty() ? "a host function" : "the host function " + plain_name(symbol));
+    // Where no registration was seen at all, it may have gone by untraced.
+    if (!has_kernels(inquiry)) finding.cause.certainty = Certainty::Likely;
+    return finding.fix(
+        "pass a __global__ function. If this is one, use it after main starts, and from the library that defines it: "
+        "each copy of a static runtime knows only its own kernels.");
+  }
+  // The driver's own handles, which some calls accept, are on the heap.
+  if (pointer.kind == PointerKind::Unknown || (pointer.kind == PointerKind::Host && region == Region::Heap)) {
+    const cudaError seen = inquiry.call.error;
+    if (seen != cudaErrorInvalidDeviceFunction) return std::nullopt;
+    return Finding::likely(seen,
+                           fmt::format("func is {}, not a kernel that nvcc's code has registered.", hex(*function)))
+        .fix("pass the __global__ function itself, as (void*)kernel. Launch a CUfunction with cuLaunchKernel.");
+  }
+  Finding finding = no_kernel(inquiry, *function, pointer_text(inquiry, pointer));
+  if (region == Region::Stack) finding.guess("it may be the address of a function pointer, with one & too many.");
+  if (region == Region::Constant)
+    finding.guess("it may be the kernel's name as a string, which CUDA 5.0 stopped taking.");
+  return finding;
+}
+
+std::optional<Finding> bad_argument_list(const Inquiry& inquiry, const LaunchRequest& request) {
+  const Call& call = inquiry.call;
+  const char* list = request.node ? "pNodeParams.kernelParams" : "args";
+  if (!call.has(list)) return std::nullopt;
+  const bool has_extra = request.node && call.value("pNodeParams.extra") != 0;
+  if (call.value(list) != 0) {
+    if (!has_extra) return std::nullopt;
+    return Finding::proven(
+               cudaErrorInvalidValue,
+               fmt::format("the node of {} has both kernelParams and extra, and takes its arguments from only one.",
+                           request.name()))
+        .guess("extra may never have been set.")
+        .fix("start from cudaKernelNodeParams params = {}, so that extra is null.");
+  }
+  if (has_extra || !request.kernel) return std::nullopt;
+  const std::size_t count = request.resources
+                                ? request.resources->parameter_sizes.size()
+                                : parameter_types(request.kernel->symbol).value_or(std::vector<std::string>{}).size();
+  if (count == 0) return std::nullopt;
+  return Finding::proven(cudaErrorInvalidValue,
+                         fmt::format("{} is null, but {} has {}.", list, request.name(), counted(count, "parameter")))
+      .fix(fmt::format("pass an array with the address of each argument: void* args[] = {{&first{}}}.",
+                       count > 1 ? ", &second, ..." : ""));
+}
+
+}  // namespace cuwhy::launches
