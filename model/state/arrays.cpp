@@ -166,16 +166,16 @@ void ArrayState::add_level(const Call& call, const Origin& origin) {
 
 void ArrayState::bind(const Call& call, const Origin& origin) {
   const Address reference = call.value("texref");
-  if (call.failed()) {
+  const auto declared = call.load<ChannelFormat>("texref.channelDesc.x");
+  const auto format = call.load<ChannelFormat>("desc.x");
+  const std::optional<Address> array = call.first(FieldKind::Array);
+  if (!call.failed()) {
+    bindings_[reference] = {origin,   call.device, array.value_or(call.value("devPtr")),
+                            declared, format,      call.int_value("texref.filterMode")};
+  } else if (call.error == cudaErrorInvalidValue && !array && declared.kind == format.kind) {
+    // A bind that gets as far as the driver undoes the old one. Forgetting one too many only silences a rule.
     bindings_.erase(reference);
-    return;
   }
-  bindings_[reference] = {origin,
-                          call.device,
-                          call.first(FieldKind::Array).value_or(call.value("devPtr")),
-                          call.load<ChannelFormat>("texref.channelDesc.x"),
-                          call.load<ChannelFormat>("desc.x"),
-                          call.int_value("texref.filterMode")};
 }
 
 }  // namespace cuwhy

@@ -1,0 +1,24 @@
+// The rules of this family by file, and what they share with the rules for textures.
+#pragma once
+
+#include "analyzers/rule.hpp"
+
+namespace cuwhy {
+
+std::vector<Rule> array_request_rules();
+std::vector<Rule> array_size_rules();
+std::vector<Rule> array_handle_rules();
+
+inline constexpr auto allocates_array =
+    calls<Api::cudaMallocArray, Api::cudaMalloc3DArray, Api::cudaMallocMipmappedArray>;
+
+// The request as the driver gets it: with only the low 32 bits of each side.
+Array request_in_driver(const Call& call);
+
+// Adds "array#1 holds 64 x 64 float, from cudaMallocArray", with the site.
+Finding& add_array_origin(Finding& finding, const Inquiry& inquiry, const Array& array);
+
+// The first of these pointer parameters that the call has, and that is null.
+std::optional<Finding> null_parameter(const Call& call, std::initializer_list<std::string_view> names);
+
+}  // namespace cuwhy

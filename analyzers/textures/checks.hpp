@@ -1,0 +1,16 @@
+// The rules of this family, by file.
+#pragma once
+
+#include "analyzers/rule.hpp"
+
+namespace cuwhy {
+
+std::vector<Rule> texture_handle_rules();
+std::vector<Rule> texture_source_rules();
+std::vector<Rule> texture_type_rules();
+std::vector<Rule> texture_sampling_rules();
+std::vector<Rule> texture_layout_rules();
+std::vector<Rule> texture_view_rules();
+std::vector<Rule> surface_rules();
+
+}  // namespace cuwhy

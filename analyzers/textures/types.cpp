@@ -1,0 +1,76 @@
+// A bind names a format up to three times: in the texture's type, in the descriptor and in the array. They must agree.
+#include "analyzers/arrays/checks.hpp"
+#include "analyzers/arrays/formats.hpp"
+#include "analyzers/textures/checks.hpp"
+#include "analyzers/textures/source.hpp"
+#include "model/call_text.hpp"
+#include "model/text.hpp"
+
+namespace cuwhy {
+namespace {
+
+// Halves are the one thing that a texture converts: they are read as floats.
+bool can_read(const ChannelFormat& declared, const ChannelFormat& stored) {
+  const bool floats = declared.kind == cudaChannelFormatKindFloat && stored.kind == cudaChannelFormatKindFloat;
+  return declared == stored || (floats && declared.channels() == stored.channels() && declared.x > stored.x);
+}
+
+std::string difference_text(const ChannelFormat& declared, const ChannelFormat& stored) {
+  if (declared.channels() != stored.channels()) {
+    return fmt::format("{} has {} and {} has {}", format_name(declared), counted(declared.channels(), "channel"),
+                       format_name(stored), stored.channels());
+  }
+  if (declared.x != stored.x) return fmt::format("their channels have {} and {} bits", declared.x, stored.x);
+  return is_integer(declared) && is_integer(stored) ? "they differ only in sign" : "they have the same size";
+}
+
+std::optional<Finding> type_mismatch(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const Reference* reference = inquiry.state.code.reference(call.value("texref"));
+  const auto source = formatted_source_of(inquiry);
+  const auto declared = call.load<ChannelFormat>("texref.channelDesc.x");
+  if (!source || !source->format || !is_valid(declared, inquiry.runtime_version())) return std::nullopt;
+  const ChannelFormat stored = source->array ? source->array->format : *source->format;
+  if (can_read(declared, stored)) return std::nullopt;
+  const std::string name = reference ? reference->name() : "the texture";
+  const auto declaration = [&](const ChannelFormat& format) {
+    return reference ? declaration_text(*reference, format) : fmt::format("texture<{}>", format_name(format));
+  };
+  Finding finding = Finding::proven(
+      cudaErrorInvalidValue,
+      fmt::format("{} is a {}, but {} {}.", name, declaration(declared),
+                  source->array ? array_name(source->array->address, inquiry.state) + " holds" : "desc describes",
+                  format_name(stored)));
+  if (source->array) add_array_origin(finding, inquiry, *source->array);
+  finding.because(fmt::format("{}, and a bind converts nothing.", difference_text(declared, stored)));
+  if (declared.kind == cudaChannelFormatKindFloat && is_integer(stored) && stored.x <= 16) {
+    finding.guess("to get floats from these integers, declare the stored type with cudaReadModeNormalizedFloat.");
+  }
+  return finding.fix(fmt::format("if the data is {}, {} {}. If it is {}, declare {} as {}.", format_name(declared),
+                                 source->array ? "allocate and bind the array with" : "pass as desc",
+                                 descriptor_code(declared), format_name(stored), name, declaration(stored)));
+}
+
+std::optional<Finding> descriptor_mismatch(const Inquiry& inquiry) {
+  const auto source = formatted_source_of(inquiry);
+  if (!source || !source->format || !source->array || source->array->format == *source->format) return std::nullopt;
+  const Reference* reference = inquiry.state.code.reference(inquiry.call.value("texref"));
+  Finding finding =
+      Finding::proven(cudaErrorInvalidValue,
+                      fmt::format("desc describes {}, but {}, which {} is being bound to, holds {}.",
+                                  format_name(*source->format), array_name(source->array->address, inquiry.state),
+                                  reference ? reference->name() : "the texture", format_name(source->array->format)));
+  return add_array_origin(finding, inquiry, *source->array)
+      .fix(fmt::format("pass as desc the array's own format, {}.", descriptor_code(source->array->format)));
+}
+
+}  // namespace
+
+std::vector<Rule> texture_type_rules() {
+  return {
+      {"texture.type-mismatch", {cudaErrorInvalidValue}, binds_texture, type_mismatch},
+      {"texture.descriptor-mismatch", {cudaErrorInvalidValue}, binds_texture, descriptor_mismatch},
+  };
+}
+
+}  // namespace cuwhy
