@@ -81,8 +81,8 @@ def calls_by_thread(traces, collapse_repeats):
     sequences = {}
     for process, trace in enumerate(traces):
         for record in map(json.loads, trace.read_text().splitlines()):
-            if "call" in record and not record["call"].startswith(("__cudaRegister", "__cudaUnregister")):
-                sequences.setdefault((process, record.get("thread")), []).append((record["call"], record.get("error")))
+            if record["type"] == "call":
+                sequences.setdefault((process, record["thread"]), []).append((record["api"], record.get("error")))
     if collapse_repeats:
         return {thread: [call for call, _ in itertools.groupby(calls)] for thread, calls in sequences.items()}
     return sequences

@@ -1,5 +1,6 @@
 """The rules against samples of generated calls that a real GPU answered."""
 
+import itertools
 import json
 import lzma
 from collections import Counter
@@ -12,6 +13,7 @@ from support.running import BUILD, run
 
 AUDIT = BUILD / "tests/differential/audit"
 GENERATORS = all_programs("differential")
+OTHER_ERROR = {"name": "cudaErrorProfilerDisabled", "code": 5}
 
 
 def sample(family, toolkit):
@@ -33,6 +35,24 @@ def test_no_false_finding_and_nearly_every_failure_explained(program):
         not found["false"] and not found["undeclared"] and found["proven"] + found["likely"] >= 0.99 * found["failed"]
     )
     assert agrees, run(AUDIT, "-", stdin=trace).stdout
+
+
+@pytest.mark.parametrize(
+    ("failed", "answer", "outcome"),
+    [(True, None, "false"), (True, OTHER_ERROR, "wrong_error"), (False, OTHER_ERROR, "missed")],
+)
+def test_the_audit_notices_another_answer(failed, answer, outcome):
+    """The last generated copy that failed, or that did not, is given another answer."""
+    trace = sample("copies", "13.0")
+    records = [json.loads(line) for line in trace.splitlines()]
+    calls = [record for record in records if record["type"] == "call"]
+    generated = [call for call, after in itertools.pairwise(calls) if after["api"] == "cudaGetLastError"]
+    changed = [call for call in generated if call["api"].startswith("cudaMemcpy") and ("error" in call) == failed][-1]
+    changed.pop("error", None)
+    changed.update({"error": answer} if answer else {})
+    before, after = counts(trace), counts("".join(json.dumps(record) + "\n" for record in records))
+    assert before["generated"] == after["generated"] == len(generated)
+    assert after[outcome] == before[outcome] + 1
 
 
 def test_the_audit_refuses_what_is_no_trace():
