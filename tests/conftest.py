@@ -16,3 +16,11 @@ def pytest_runtest_makereport(item, call):
     if call.excinfo and call.excinfo.errisinstance(MissingToolkit) and not os.environ.get("CI"):
         report.outcome = "skipped"
         report.longrepr = (str(item.path), item.location[1], str(call.excinfo.value))
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and not hasattr(config, "workerinput"):
+        passed, failed, errors, skipped = (len(reporter.stats.get(k, [])) for k in ("passed", "failed", "error", "skipped"))
+        reporter.write_line(f"{passed} passed, {failed + errors} failed, {skipped} skipped")

@@ -66,7 +66,7 @@ std::string_view value_after(std::string_view text, std::string_view key) {
 bool is_taken(const std::string& path, const Process& process) {
   const std::string start = read_start(path, 16 << 10);
   const std::string_view writer = value_after(start, "process");
-  if (value_after(writer, "run").starts_with(fmt::format("\"{}\"", run_name()))) return true;
+  if (value_after(writer, "run").starts_with(fmt::format("\"{}\"", process.run))) return true;
   // A launcher such as mpirun is not traced itself, so its processes know each other only by being alive together.
   const int pid = number_in(value_after(writer, "pid")).value_or(0);
   return pid > 0 && pid != process.pid && was_started_with_cuwhy(pid);
@@ -81,6 +81,7 @@ Process this_process() {
   std::array<char, PATH_MAX> path{};
   if (readlink("/proc/self/exe", path.data(), path.size() - 1) > 0) process.executable = path.data();
   process.rank = rank();
+  process.run = run_name();
   return process;
 }
 
