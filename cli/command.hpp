@@ -16,6 +16,7 @@ struct Option {
   std::string help;
   std::string value_name = {};  // "FILE"
   bool required = false;
+  std::string implied_value = {};  // if not empty, the option may be given with no value, and then has this one
 };
 
 class Command {
@@ -26,6 +27,8 @@ class Command {
   virtual std::string summary() const = 0;
   virtual std::string examples() const = 0;
   virtual std::vector<Option> options() = 0;
+  // For a command that runs a program: where the words after its own options go, untouched.
+  virtual std::vector<std::string>* program() { return nullptr; }
   // Returns the exit status. An InputError is printed, and gives kOwnErrorStatus.
   virtual int run() = 0;
 };

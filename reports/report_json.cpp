@@ -294,9 +294,6 @@ bool ends_too_soon(std::string_view text) {
 Json parse_whole(std::string_view text) {
   if (trimmed(text).empty()) throw InputError("it is empty");
   if (!trimmed(text).starts_with('{')) throw InputError("it is not a cuwhy report, which is a JSON object");
-  if (text.substr(0, text.find('\n')).find("\"cuwhy-trace/") != std::string_view::npos) {
-    throw InputError("it is a trace, not a report: give it to `cuwhy analyze`");
-  }
   try {
     return parse_json(text);
   } catch (const InputError&) {
