@@ -62,7 +62,8 @@ std::string word_on_no_cause(const Inquiry& inquiry, const Explanation& explanat
 void add_causes(Failure& failure, const Inquiry& inquiry) {
   Explanation explanation = explain(inquiry);
   if (failure.crashed) {
-    // The runtime gave no error to match, so any proven mistake is the best lead.
+    // The runtime gave no error to match, so any proven mistake is a lead too.
+    failure.causes = std::move(explanation.causes);
     for (Finding& finding : explanation.others) {
       finding.cause.certainty = Certainty::Likely;
       failure.causes.push_back(std::move(finding.cause));
