@@ -14,6 +14,7 @@ struct Profile {
   Device device;
   bool measured = false;  // read from a GPU, and not taken from documentation
   std::string source;     // where the values come from
+  std::uint64_t context_memory = 0;  // what is not free when a program starts; 0 where it is not known
 };
 
 // Oldest GPU first.

@@ -1,1 +1,242 @@
-namespace cuwhy {}
+#include "simulator/simulator.hpp"
+
+#include <algorithm>
+
+#include "analyzers/rulebook.hpp"
+#include "model/compatibility.hpp"
+#include "model/toolkits.hpp"
+#include "simulator/calls/turn.hpp"
+
+namespace cuwhy {
+namespace {
+
+// Whether no toolkit as new as the program's can build for that GPU any more.
+bool is_dropped(const Device& device, int runtime_version) {
+  const std::optional<ToolkitRange> range = toolkits_for(device.capability());
+  return range && range->last && runtime_version > *range->last;
+}
+
+// The facts without the targets of the GPU code. A program cannot hold code for a GPU that its toolkit has dropped,
+// and that one failure would hide every limit that the user asked to have checked.
+class WithoutTargets final : public Facts {
+ public:
+  explicit WithoutTargets(Facts& facts) : facts_(facts) {}
+
+  const GpuCode* code(const Module& /*module*/) override { return nullptr; }
+  const Environment* environment() override { return facts_.environment(); }
+  const Device* device(int ordinal) override { return facts_.device(ordinal); }
+  const KernelResources* resources(const Module& module, const Kernel& kernel, int device) override {
+    return facts_.resources(module, kernel, device);
+  }
+  const std::vector<Site>* frames(Address address) override { return facts_.frames(address); }
+  std::optional<PointerFact> pointer(Address address) override { return facts_.pointer(address); }
+  std::optional<std::uint64_t> free_memory(int device) override { return facts_.free_memory(device); }
+  std::optional<std::string> identifier_at(Address address) override { return facts_.identifier_at(address); }
+  std::optional<std::vector<std::string>> driver_log() override { return facts_.driver_log(); }
+
+ private:
+  Facts& facts_;
+};
+
+bool is_handle(FieldKind kind) {
+  using enum FieldKind;
+  return kind == Pointer || kind == Handle || kind == Stream || kind == Event || kind == Array || kind == Function;
+}
+
+// The real runtime may crash on a stream or event that is not there, so no rule can say what it would answer.
+void require_known_handles(const Call& call, const State& state) {
+  for (const Field& field : call.function->fields) {
+    if (field.path.front() == '*' || !call.has(field)) continue;
+    const Address handle = call.value(field);
+    const Lifetime* object = nullptr;
+    if (field.kind == FieldKind::Stream && handle > kPerThreadStream) {
+      object = state.streams.streams().find(handle);
+    } else if (field.kind == FieldKind::Event) {
+      object = state.streams.events().find(handle);
+    } else {
+      continue;
+    }
+    if (!object || !object->live()) {
+      throw Unplayable(fmt::format("{} was destroyed or never made. The real runtime may crash on it.", field.path));
+    }
+  }
+}
+
+// What the runtime writes even though the call fails.
+void write_results_of_failure(const Turn& turn) {
+  using enum Api;
+  if (turn.call.api() == cudaGetDeviceCount) turn.offer("count", 0);
+  if (turn.call.api() == cudaStreamEndCapture) turn.offer("pGraph", Address{0});
+}
+
+class PlayedGpus final : public Simulator {
+ public:
+  explicit PlayedGpus(std::vector<Profile> profiles) : machine_(std::move(profiles)) {
+    for (std::size_t api = 0; api < kApiCount; ++api) {
+      if (is_copy_or_fill(static_cast<Api>(api))) players_[api] = play_copy;
+    }
+    for (const auto family : {device_players, memory_players, pool_players, managed_players, sharing_players, array_players,
+                              copy_players, kernel_players, stream_players, graph_players, node_players}) {
+      for (const Player& player : family()) players_[static_cast<std::size_t>(player.api)] = player.play;
+    }
+  }
+
+  Played play(Call& call, const State& state, Facts& facts) override {
+    const std::lock_guard held(machine_.lock);
+    Played played;
+    const Turn turn{call, state, facts, machine_, played};
+    call.error = cudaSuccess;
+    call.after_unrun_kernel = machine_.read_unrun_results;
+    machine_.driver_version = std::max(machine_.driver_version, call.runtime_version);
+    try {
+      decide(turn);
+    } catch (const Unplayable& reason) {
+      give_up(turn, reason.what());
+      return played;
+    }
+    const bool hands_back = is_one_of(call.api(), {Api::cudaGetLastError, Api::cudaPeekAtLastError});
+    if (call.failed() && !hands_back && call.error != cudaErrorNotReady) {
+      machine_.last_errors[{call.thread, call.runtime}] = call.error;
+    }
+    return played;
+  }
+
+  void forked() override {
+    // The thread that held it may not be in this process.
+    new (&machine_.lock) std::recursive_mutex;
+    machine_.last_errors.clear();
+  }
+
+  Environment environment() override {
+    const std::lock_guard held(machine_.lock);
+    machine_.look_for_devices();
+    Environment environment;
+    environment.driver.version = machine_.driver_version;
+    environment.visible_devices = machine_.visible_devices;
+    environment.device_count = static_cast<int>(machine_.gpus.size());
+    environment.installed_devices = static_cast<int>(machine_.installed.size());
+    environment.simulated = true;
+    return environment;
+  }
+
+  std::optional<Device> device(int ordinal) override {
+    const std::lock_guard held(machine_.lock);
+    return is_visible(ordinal) ? std::optional(machine_.gpus[ordinal].profile.device) : std::nullopt;
+  }
+
+  std::optional<std::uint64_t> free_memory(int device) override {
+    const std::lock_guard held(machine_.lock);
+    return is_visible(device) ? std::optional(machine_.free_memory(device)) : std::nullopt;
+  }
+
+  std::optional<PointerFact> pointer(Address address) override {
+    const std::lock_guard held(machine_.lock);
+    if (!machine_.memory.holds(address)) return std::nullopt;
+    const Piece* piece = machine_.memory.piece_at(address);
+    if (!piece || piece->use == Use::Array) return PointerFact{Region::Reserved, address, 1};
+    const Region host_region = piece->use == Use::Managed ? Region::Managed : Region::Pinned;
+    return PointerFact{host_can_touch(piece->use) ? host_region : Region::Device, piece->address, piece->size};
+  }
+
+ private:
+  bool is_visible(int ordinal) {
+    machine_.look_for_devices();
+    return ordinal >= 0 && ordinal < static_cast<int>(machine_.gpus.size());
+  }
+
+  void decide(const Turn& turn) {
+    Call& call = turn.call;
+    if (starts_driver(*call.function)) start(turn);
+    if (!machine_.late_gap.empty() && call.function->returns == Returns::Error) {
+      throw Unplayable("a graph that was launched before it was cut short: " + std::exchange(machine_.late_gap, {}));
+    }
+    require_real_arguments(call);
+    if (const std::optional<Finding> finding = ask_rules(turn)) {
+      call.error = finding->error;
+      try {
+        write_results_of_failure(turn);
+      } catch (const Unplayable&) {
+        return;  // the failure stands, whatever the result's pointer is
+      }
+      return;
+    }
+    const auto player = players_[static_cast<std::size_t>(call.api())];
+    if (!player) throw Unplayable("the simulator does not have this function.");
+    require_known_handles(call, turn.state);
+    forget_ended_captures(turn);
+    player(turn);
+  }
+
+  void start(const Turn& turn) {
+    machine_.start();
+    const int version = turn.call.runtime_version;
+    if (!runtimes_started_.insert(version).second) return;
+    turn.note("Kernels do not run in a simulation: their launches are checked, and the memory that they would write stays as it was.");
+    for (const Gpu& gpu : machine_.gpus) {
+      const Device& device = gpu.profile.device;
+      if (!is_dropped(device, version)) continue;
+      turn.note(fmt::format(
+          "Runtime {} is too new to drive the {} (compute capability {}), which needs {}. This build cannot run on that "
+          "GPU: its calls are checked against the GPU's limits, and its targets are left out of account.",
+          version_text(version), device.name, dotted(device.capability()),
+          text_of(toolkits_for(device.capability()).value_or(ToolkitRange()))));
+    }
+  }
+
+  std::optional<Finding> ask_rules(const Turn& turn) {
+    const Call& call = turn.call;
+    WithoutTargets without_targets(turn.facts);
+    const bool dropped = machine_.started && is_visible(call.device) && is_dropped(turn.gpu().profile.device, call.runtime_version);
+    return predict({call, turn.state, dropped ? without_targets : turn.facts});
+  }
+
+  // A program that carries on after a call that was not simulated passes on results that it never got. What then goes
+  // wrong is not its fault, so those results are addresses that can be told from all others.
+  static constexpr Address kMissingResult = 0x0bad'0000'0000'0000;
+
+  static bool is_missing_result(Address value) { return value >> 40 == kMissingResult >> 40; }
+
+  void require_real_arguments(const Call& call) const {
+    if (!gave_up_) return;
+    for (const Field& field : call.function->fields) {
+      if (is_handle(field.kind) && field.path.front() != '*' && is_missing_result(call.value(field))) {
+        throw Unplayable(fmt::format("{} comes from a call that was not simulated.", field.path));
+      }
+    }
+  }
+
+  void give_up(const Turn& turn, std::string_view reason) {
+    Call& call = turn.call;
+    gave_up_ = true;
+    turn.played.not_simulated = fmt::format("{} was not simulated: {}", name_of(call.api()), reason);
+    if (call.function->returns == Returns::Error) call.error = cudaErrorNotSupported;
+    // The driver's entry points are left as they were: a program tests them for null, and then calls them.
+    if (call.has("funcPtr")) return;
+    for (const Field& field : call.function->fields) {
+      if (field.path.front() != '*' || !is_handle(field.kind)) continue;
+      const Capture& capture = call.function->captures[field.capture];
+      try {
+        write_value(call.word_at(capture.pointer_offset) + (field.offset - capture.offset), kMissingResult);
+      } catch (const Unplayable&) {
+        continue;  // the program did not ask for this result
+      }
+    }
+  }
+
+  Machine machine_;
+  std::array<void (*)(const Turn&), kApiCount> players_{};
+  std::set<int> runtimes_started_;
+  bool gave_up_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Simulator> Simulator::create(std::string_view setting) {
+  return std::make_unique<PlayedGpus>(load_profiles(setting));
+}
+
+bool Simulator::plays(const Function& function) {
+  return !function.internal() || is_one_of(function.api, {Api::cudaGetKernel, Api::cudaInitModule, Api::cudaGetProcAddress});
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,148 @@
+// Arrays, and the textures and surfaces over them. An array's rows lie one after another, with no padding.
+#include "simulator/calls/turn.hpp"
+#include "simulator/machine/layouts.hpp"
+
+namespace cuwhy {
+namespace {
+
+const Array& live_array(const Turn& turn, Address handle) {
+  const Array* array = turn.state.arrays.find(handle);
+  if (!array || !array->live()) throw Unplayable(fmt::format("{} is no array that the simulator holds.", hex(handle)));
+  return *array;
+}
+
+void allocate(const Turn& turn) {
+  turn.gpu();
+  const Array array = requested_array(turn.call);
+  if (array.flags & (cudaArraySparse | cudaArrayDeferredMapping)) {
+    throw Unplayable("only the driver API can give memory to such an array.");
+  }
+  if (array.extent.width == 0) return turn.answer(Address{0});
+  const Address handle = turn.machine.handles.make();
+  turn.answer(handle);
+  const Address start = turn.allocate(Use::Array, turn.call.device, total_bytes(array)).address;
+  ArrayStorage& storage = turn.machine.arrays[handle] = {start};
+  Array earlier_levels = array;
+  for (unsigned level = 0; level < array.levels; ++level) {
+    earlier_levels.levels = level;
+    storage.levels.push_back(turn.machine.handles.make());
+    turn.machine.arrays[storage.levels.back()] = {start + (level ? total_bytes(earlier_levels) : 0)};
+  }
+}
+
+void release(const Turn& turn) {
+  const Address handle = turn.call.word_at(0);
+  // A level goes only with its mipmapped array.
+  if (!handle || live_array(turn, handle).mipmapped) return;
+  const ArrayStorage storage = known(turn.machine.arrays, handle, "array");
+  turn.machine.memory.release(storage.start);
+  for (const Address level : storage.levels) turn.machine.arrays.erase(level);
+  turn.machine.arrays.erase(handle);
+}
+
+void get_level(const Turn& turn) {
+  const auto& levels = known(turn.machine.arrays, turn.call.value("mipmappedArray"), "mipmapped array").levels;
+  if (turn.call.value("level") >= levels.size()) throw Unplayable("the array has no such level.");
+  turn.answer(levels[turn.call.value("level")]);
+}
+
+void get_info(const Turn& turn) {
+  const Array& array = live_array(turn, turn.call.value("array"));
+  turn.offer("desc", array.format);
+  turn.offer("extent", array.extent);
+  turn.offer("flags", array.flags);
+}
+
+// The structure comes back through a hidden first parameter.
+void make_format(const Turn& turn) {
+  turn.answer(ChannelFormat{turn.call.int_value("x"), turn.call.int_value("y"), turn.call.int_value("z"),
+                            turn.call.int_value("w"), static_cast<cudaChannelFormatKind>(turn.call.int_value("f"))});
+  turn.call.returned = turn.call.word_at(0);
+}
+
+StructureBytes read_structure(const Turn& turn, std::string_view parameter, std::size_t size) {
+  const Address address = turn.call.value(parameter);
+  return address ? read_values<unsigned char>(address, size) : StructureBytes();
+}
+
+template <auto kTable>
+void create_object(const Turn& turn) {
+  const int version = turn.call.runtime_version;
+  TextureDescription description{read_structure(turn, "pResDesc", resource_description_bytes(version)),
+                                 read_structure(turn, "pTexDesc", texture_description_bytes(*turn.call.function, version)),
+                                 read_structure(turn, "pResViewDesc", kViewDescriptionBytes)};
+  if (description.resource.empty()) throw Unplayable("pResDesc is null.");
+  const std::uint64_t object = ++turn.machine.objects_made;
+  turn.answer(object);
+  (turn.machine.*kTable)[object] = std::move(description);
+}
+
+template <auto kTable>
+void destroy_object(const Turn& turn) {
+  (turn.machine.*kTable).erase(turn.call.word_at(0));
+}
+
+template <auto kTable, auto kPart>
+void describe_object(const Turn& turn) {
+  StructureBytes bytes = known(turn.machine.*kTable, turn.call.word_at(sizeof(Address)), "object").*kPart;
+  if (bytes.empty()) throw Unplayable("the object was made without that description.");
+  if (turn.call.api() == Api::cudaGetTextureObjectTextureDesc) {
+    bytes.resize(texture_description_bytes(*turn.call.function, turn.call.runtime_version));
+  }
+  move_bytes(turn.call.word_at(0), address_of(bytes.data()), bytes.size());
+}
+
+void bind_texture(const Turn& turn) {
+  const auto alignment = static_cast<std::uint64_t>(turn.gpu().attribute(cudaDevAttrTextureAlignment));
+  const std::uint64_t offset = alignment ? turn.call.value("devPtr") % alignment : 0;
+  turn.machine.texture_offsets[turn.call.value("texref")] = offset;
+  turn.offer("offset", offset);
+}
+
+void get_linear_width(const Turn& turn) {
+  turn.answer(turn.gpu(turn.call.int_value("device")).attribute(cudaDevAttrMaxTexture1DLinearWidth));
+}
+
+// A reference is known by its address on the host.
+void get_reference(const Turn& turn) {
+  if (!turn.state.code.reference(turn.call.value("symbol"))) throw Unplayable("symbol is no texture or surface.");
+  turn.answer(turn.call.value("symbol"));
+}
+
+using enum Api;
+
+constexpr Player kPlayers[] = {
+    {cudaMallocArray, allocate},
+    {cudaMalloc3DArray, allocate},
+    {cudaMallocMipmappedArray, allocate},
+    {cudaFreeArray, release},
+    {cudaFreeMipmappedArray, release},
+    {cudaGetMipmappedArrayLevel, get_level},
+    {cudaArrayGetInfo, get_info},
+    {cudaGetChannelDesc, [](const Turn& turn) { turn.answer(live_array(turn, turn.call.value("array")).format); }},
+    {cudaCreateChannelDesc, make_format},
+    {cudaCreateTextureObject, create_object<&Machine::textures>},
+    {cudaCreateSurfaceObject, create_object<&Machine::surfaces>},
+    {cudaDestroyTextureObject, destroy_object<&Machine::textures>},
+    {cudaDestroySurfaceObject, destroy_object<&Machine::surfaces>},
+    {cudaGetTextureObjectResourceDesc, describe_object<&Machine::textures, &TextureDescription::resource>},
+    {cudaGetTextureObjectTextureDesc, describe_object<&Machine::textures, &TextureDescription::sampling>},
+    {cudaGetTextureObjectResourceViewDesc, describe_object<&Machine::textures, &TextureDescription::view>},
+    {cudaGetSurfaceObjectResourceDesc, describe_object<&Machine::surfaces, &TextureDescription::resource>},
+    {cudaDeviceGetTexture1DLinearMaxWidth, get_linear_width},
+    {cudaBindTexture, bind_texture},
+    {cudaBindTexture2D, bind_texture},
+    {cudaBindTextureToArray, bind_texture},
+    {cudaBindTextureToMipmappedArray, bind_texture},
+    {cudaBindSurfaceToArray, accept},
+    {cudaUnbindTexture, accept},
+    {cudaGetTextureAlignmentOffset, [](const Turn& turn) { turn.answer(known(turn.machine.texture_offsets, turn.call.value("texref"), "bound texture")); }},
+    {cudaGetTextureReference, get_reference},
+    {cudaGetSurfaceReference, get_reference},
+};
+
+}  // namespace
+
+std::span<const Player> array_players() { return kPlayers; }
+
+}  // namespace cuwhy

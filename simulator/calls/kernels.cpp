@@ -1,0 +1,177 @@
+// Launches, which run nothing, and what a program can ask about a kernel.
+#include "analyzers/launches/occupancy.hpp"
+#include "model/compatibility.hpp"
+#include "simulator/calls/turn.hpp"
+#include "simulator/machine/layouts.hpp"
+
+namespace cuwhy {
+namespace {
+
+// A kernel as the current device would run it.
+struct Loaded {
+  const Kernel& kernel;
+  const Device& device;
+  const KernelResources* known_resources;
+  KernelResources resources;  // none, where they are unknown
+  KernelSettings settings;
+  const Target* target;
+};
+
+const Kernel& kernel_at(const Turn& turn, Address function) {
+  const Kernel* kernel = turn.state.code.kernel(function);
+  if (!kernel) throw Unplayable(fmt::format("{} is no kernel that was registered.", hex(function)));
+  return *kernel;
+}
+
+void note_unknown_resources(const Turn& turn, const GpuCode* code, const Target* target, const Device& device) {
+  const std::string where = code && !code->binary.empty() ? std::string(base_name(code->binary)) : "a module";
+  const std::string why = target && target->kind == CodeKind::Ptx
+                              ? fmt::format("Only PTX ({}) in {} fits the {}", target_name(*target), where, device.name)
+                              : fmt::format("No machine code for the {} could be read from {}", device.name, where);
+  turn.note(why + ", so its kernels' registers, static shared memory and launch bounds were not checked.");
+}
+
+Loaded load(const Turn& turn, Address function) {
+  const Kernel& kernel = kernel_at(turn, function);
+  const Device& device = turn.gpu().profile.device;
+  const Module* module = turn.state.code.module_of(kernel);
+  const GpuCode* code = module ? turn.facts.code(*module) : nullptr;
+  const Target* target = code ? best_target(code->targets, device.capability()) : nullptr;
+  const KernelResources* resources = module ? turn.facts.resources(*module, kernel, turn.call.device) : nullptr;
+  if (!resources) note_unknown_resources(turn, code, target, device);
+  return {kernel, device, resources, resources ? *resources : KernelResources(), kernel.settings_on(turn.call.device), target};
+}
+
+Loaded load(const Turn& turn) { return load(turn, turn.call.value("func")); }
+
+std::shared_ptr<KernelArguments> copy_arguments(const KernelResources& resources, Address list) {
+  auto arguments = std::make_shared<KernelArguments>();
+  const auto places = read_values<Address>(list, resources.parameter_sizes.size());
+  for (std::size_t index = 0; index < places.size(); ++index) {
+    arguments->values.push_back(read_values<unsigned char>(places[index], resources.parameter_sizes[index]));
+  }
+  for (auto& value : arguments->values) arguments->pointers.push_back(value.data());
+  return arguments;
+}
+
+bool is_pinned(const Turn& turn, Address address) {
+  const Allocation* allocation = turn.state.memory.live_at(address);
+  return allocation && (allocation->kind == MemoryKind::Pinned || allocation->kind == MemoryKind::Registered);
+}
+
+void launch(const Turn& turn) {
+  const std::optional<Launch> launch = turn.state.launches.launch_of(turn.call);
+  if (!launch) throw Unplayable("no cudaConfigureCall came before it.");
+  const KernelParameters parameters{launch->function, launch->grid, launch->block,
+                                    static_cast<std::uint32_t>(launch->shared_bytes), turn.call.value("args")};
+  KernelWork work = work_of_kernel(turn, parameters, turn.recording() != nullptr);
+  const LaunchDetails& details = launch->details;
+  for (std::size_t index = 0; index < std::min<std::size_t>(details.argument_count, details.arguments.size()); ++index) {
+    work.reaches_host_memory = work.reaches_host_memory || is_pinned(turn, details.arguments[index]);
+  }
+  turn.submit(std::move(work));
+}
+
+void get_attributes(const Turn& turn) {
+  const Loaded loaded = load(turn);
+  const KernelResources& resources = loaded.resources;
+  const KernelSettings& settings = loaded.settings;
+  FunctionAttributes attributes{resources.static_shared_bytes, resources.constant_bytes, resources.local_bytes};
+  attributes.largest_block = static_cast<int>(largest_block(loaded.device, resources).value_or(0));
+  attributes.registers = resources.registers;
+  attributes.ptx_version = loaded.target ? loaded.target->architecture : loaded.device.capability();
+  const bool native = loaded.target && loaded.target->kind == CodeKind::Machine;
+  attributes.binary_version = native ? loaded.target->architecture : loaded.device.capability();
+  attributes.largest_dynamic_shared = static_cast<int>(dynamic_shared_limit(loaded.device, resources, settings).value_or(0));
+  attributes.shared_carveout = settings.shared_carveout;
+  const Dim3& set = settings.required_cluster;
+  attributes.cluster = resources.required_cluster[0] ? resources.required_cluster : std::array{set.x, set.y, set.z};
+  attributes.cluster_must_be_set = settings.cluster_must_be_set || resources.required_cluster[0] != 0;
+  attributes.cluster_scheduling = settings.cluster_scheduling;
+  attributes.non_portable_cluster = settings.non_portable_cluster;
+  move_bytes(turn.call.value("attr"), address_of(&attributes), function_attributes_bytes(turn.call.runtime_version));
+}
+
+std::int64_t resident_blocks(const Loaded& loaded, std::uint64_t threads, std::uint64_t shared_bytes) {
+  const auto blocks = blocks_per_multiprocessor(loaded.device, loaded.resources, loaded.settings, threads, shared_bytes);
+  if (!blocks) throw Unplayable("the profile lacks a limit that occupancy depends on.");
+  return *blocks;
+}
+
+void get_occupancy(const Turn& turn) {
+  turn.answer(static_cast<int>(resident_blocks(load(turn), turn.call.value("blockSize"), turn.call.value("dynamicSMemSize"))));
+}
+
+// The most dynamic shared memory with which that many blocks still fit.
+void get_available_shared(const Turn& turn) {
+  const Loaded loaded = load(turn);
+  std::uint64_t fitting = 0;
+  std::uint64_t too_much = dynamic_shared_limit(loaded.device, loaded.resources, loaded.settings).value_or(0) + 1;
+  while (too_much - fitting > 1) {
+    const std::uint64_t tried = (fitting + too_much) / 2;
+    const bool fits = resident_blocks(loaded, turn.call.value("blockSize"), tried) >= turn.call.int_value("numBlocks");
+    (fits ? fitting : too_much) = tried;
+  }
+  turn.answer(fitting);
+}
+
+void get_parameter(const Turn& turn) {
+  const std::vector<int> sizes = load(turn).resources.parameter_sizes;
+  const std::uint64_t wanted = turn.call.value("paramIndex");
+  if (wanted >= sizes.size()) throw Unplayable("the kernel has no such parameter that the simulator knows of.");
+  std::uint64_t offset = 0;
+  for (std::size_t index = 0; index <= wanted; ++index) {
+    // A size tells the alignment of a scalar or a vector type, but not that of a structure.
+    const auto size = static_cast<std::uint64_t>(sizes[index]);
+    if (size == 0 || size > sizeof(Address)) throw Unplayable("the alignment of a parameter is not known.");
+    offset = round_up(offset, size & -size) + (index < wanted ? size : 0);
+  }
+  turn.give("paramOffset", offset);
+  turn.offer<std::uint64_t>("paramSize", sizes[wanted]);
+}
+
+// The host function's address serves as the kernel's handle.
+void get_handle(const Turn& turn) { turn.answer(turn.call.word_at(sizeof(Address))); }
+
+void get_name(const Turn& turn) { turn.answer(kernel_at(turn, turn.call.value("func")).symbol.c_str()); }
+
+using enum Api;
+
+constexpr Player kPlayers[] = {
+    {cudaLaunchKernel, launch},
+    {cudaLaunchKernelExC, launch},
+    {cudaLaunchCooperativeKernel, launch},
+    {cudaLaunch, launch},
+    {cudaConfigureCall, accept},
+    {cudaSetupArgument, accept},
+    {cudaSetDoubleForDevice, accept},
+    {cudaSetDoubleForHost, accept},
+    {cudaGetKernel, get_handle},
+    {cudaFuncGetName, get_name},
+    {cudaFuncGetParamInfo, get_parameter},
+    {cudaFuncGetAttributes, get_attributes},
+    {cudaFuncSetAttribute, accept},
+    {cudaKernelSetAttributeForDevice, accept},
+    {cudaFuncSetCacheConfig, accept},
+    {cudaFuncSetSharedMemConfig, accept},
+    {cudaOccupancyMaxActiveBlocksPerMultiprocessor, get_occupancy},
+    {cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, get_occupancy},
+    {cudaOccupancyAvailableDynamicSMemPerBlock, get_available_shared},
+};
+
+}  // namespace
+
+KernelWork work_of_kernel(const Turn& turn, const KernelParameters& parameters, bool keep_arguments) {
+  const Loaded loaded = load(turn, parameters.function);
+  KernelWork work{parameters, nullptr, turn.machine.maps_host_memory};
+  work.parameters.function = loaded.kernel.address;
+  if (keep_arguments && loaded.known_resources && !parameters.extra) {
+    work.arguments = copy_arguments(loaded.resources, parameters.arguments);
+    work.parameters.arguments = address_of(work.arguments->pointers.data());
+  }
+  return work;
+}
+
+std::span<const Player> kernel_players() { return kPlayers; }
+
+}  // namespace cuwhy

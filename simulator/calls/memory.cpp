@@ -1,0 +1,118 @@
+// Linear memory on the device and on the host.
+#include "simulator/calls/turn.hpp"
+#include "simulator/machine/layouts.hpp"
+
+namespace cuwhy {
+namespace {
+
+Address allocate_here(const Turn& turn, Use use, std::uint64_t size) {
+  turn.gpu();
+  return size ? turn.allocate(use, turn.call.device, size).address : 0;
+}
+
+template <Use kUse>
+void allocate(const Turn& turn) {
+  turn.answer(allocate_here(turn, kUse, turn.call.value("size")));
+}
+
+PitchedPointer allocate_rows(const Turn& turn, const Extent& extent) {
+  const auto step = static_cast<std::uint64_t>(std::max<std::int64_t>(turn.gpu().attribute(cudaDevAttrTextureAlignment), 1));
+  const std::uint64_t pitch = saturating_sum(extent.width, step - 1) / step * step;
+  const std::uint64_t size = saturating_product(saturating_product(pitch, extent.height), extent.depth);
+  return {allocate_here(turn, Use::Device, size), size ? pitch : 0, extent.width, extent.height};
+}
+
+void allocate_pitched(const Turn& turn) {
+  const PitchedPointer rows = allocate_rows(turn, {turn.call.value("width"), turn.call.value("height"), 1});
+  turn.give("devPtr", rows.address);
+  turn.give("pitch", rows.pitch);
+}
+
+void free_host_memory(const Turn& turn) {
+  const Address address = turn.call.word_at(0);
+  if (!address) return;
+  const Piece* piece = turn.machine.memory.piece_at(address);
+  if (!piece || piece->address != address || piece->use != Use::Pinned) {
+    throw Unplayable(fmt::format("{} is not the start of pinned memory.", hex(address)));
+  }
+  turn.machine.memory.release(address);
+}
+
+const Allocation& pinned_allocation(const Turn& turn) {
+  const Allocation* allocation = turn.state.memory.live_at(turn.call.value("pHost"));
+  if (!allocation || allocation->kind == MemoryKind::Device) throw Unplayable("pHost is not pinned memory.");
+  return *allocation;
+}
+
+void map_host_memory(const Turn& turn) {
+  pinned_allocation(turn);
+  turn.machine.maps_host_memory = true;
+  turn.answer(turn.call.value("pHost"));
+}
+
+// With unified addressing, all pinned memory is mapped.
+void get_host_flags(const Turn& turn) { turn.answer<unsigned>(pinned_allocation(turn).flags | cudaHostAllocMapped); }
+
+PointerAttributes attributes_of(const Turn& turn, Address address) {
+  if (const Piece* piece = turn.machine.memory.piece_at(address)) {
+    const int device = std::max(piece->device, 0);
+    if (piece->use == Use::Pinned) return {PointerAttributes::Host, device, address, address};
+    if (piece->use == Use::Managed) return {PointerAttributes::Managed, device, address, address};
+    return {PointerAttributes::Device, device, address, 0};
+  }
+  if (const Allocation* registered = turn.state.memory.live_at(address)) {
+    return {PointerAttributes::Host, registered->device, address, address};
+  }
+  PointerAttributes unregistered;
+  unregistered.on_host = address;
+  return unregistered;
+}
+
+void get_pointer_attributes(const Turn& turn) {
+  const auto bytes = pointer_attributes(attributes_of(turn, turn.call.value("ptr")), turn.call.runtime_version);
+  move_bytes(turn.call.value("attributes"), address_of(bytes.data()), bytes.size());
+}
+
+void get_info(const Turn& turn) {
+  turn.offer("total", turn.gpu().profile.device.total_memory);
+  turn.offer("free", turn.machine.free_memory(turn.call.device));
+}
+
+using enum Api;
+
+constexpr Player kPlayers[] = {
+    {cudaMalloc, allocate<Use::Device>},
+    {cudaMallocManaged, allocate<Use::Managed>},
+    {cudaMallocHost, allocate<Use::Pinned>},
+    {cudaHostAlloc, allocate<Use::Pinned>},
+    {cudaMallocPitch, allocate_pitched},
+    {cudaMalloc3D, [](const Turn& turn) { turn.answer(allocate_rows(turn, turn.call.load<Extent>("extent.width"))); }},
+    {cudaFree, [](const Turn& turn) { free_device_memory(turn, turn.call.word_at(0)); }},
+    {cudaFreeHost, free_host_memory},
+    {cudaHostRegister, accept},
+    {cudaHostUnregister, accept},
+    {cudaHostGetDevicePointer, map_host_memory},
+    {cudaHostGetFlags, get_host_flags},
+    {cudaPointerGetAttributes, get_pointer_attributes},
+    {cudaMemGetInfo, get_info},
+};
+
+}  // namespace
+
+void free_device_memory(const Turn& turn, Address address) {
+  if (!address) return;
+  Machine& machine = turn.machine;
+  const Piece* piece = machine.memory.piece_at(address);
+  const bool allocated = piece && piece->address == address && !machine.managed_variables.contains(address);
+  if (allocated && piece->use == Use::Graph) return machine.set_graph_memory(address, false);
+  if (!allocated || (piece->use != Use::Device && piece->use != Use::Pooled && piece->use != Use::Managed)) {
+    throw Unplayable(fmt::format("{} is not the start of a device allocation.", hex(address)));
+  }
+  if (piece->use == Use::Pooled) return_to_pool(machine, *piece);
+  machine.advice.erase(address);
+  machine.memory.release(address);
+}
+
+std::span<const Player> memory_players() { return kPlayers; }
+
+}  // namespace cuwhy

@@ -1,0 +1,206 @@
+// A graph's nodes. Adding one, setting its parameters and setting them in an executable graph describe the work alike.
+#include "simulator/calls/turn.hpp"
+
+namespace cuwhy {
+namespace {
+
+constexpr Address kTypedParametersOffset = 16;  // of the union in cudaGraphNodeParams
+constexpr Address kCopyParametersOffset = 16;   // of copyParams in cudaMemcpyNodeParams
+
+Address word(const Turn& turn, std::size_t index) { return turn.call.word_at(index * sizeof(Address)); }
+
+Work kernel_from(const Turn& turn, Address parameters) { return work_of_kernel(turn, read_value<KernelParameters>(parameters), true); }
+
+Work host_from(Address parameters) {
+  const auto host = read_value<HostParameters>(parameters);
+  if (!host.function) throw Unplayable("its host function is null.");
+  return HostWork{host};
+}
+
+Work allocation_from(const Turn& turn, Address parameters) {
+  const AllocateWork work = work_of_allocation(turn, read_value<AllocationParameters>(parameters));
+  write_value(parameters + offsetof(AllocationParameters, address), work.parameters.address);
+  return work;
+}
+
+// Reads a copy's or a fill's structure as the call that takes it alone would.
+Work copy_from(const Turn& turn, std::string_view symbol, Address parameters) {
+  Call call = turn.call;
+  call.function = find_function(symbol, call.runtime_version);
+  const Capture& capture = call.function->captures.front();
+  move_bytes(address_of(&call.bytes[capture.offset]), parameters, capture.size);
+  call.captured = 1;
+  return work_of_copy(turn, call);
+}
+
+Work kernel(const Turn& turn) { return kernel_from(turn, turn.call.value("pNodeParams")); }
+Work copy(const Turn& turn) { return work_of_copy(turn, turn.call); }
+Work host(const Turn& turn) { return host_from(turn.call.value("pNodeParams")); }
+Work child(const Turn& turn) { return ChildWork{turn.machine.graphs.clone(turn.call.value("childGraph"))}; }
+Work nothing(const Turn& /*turn*/) { return std::monostate(); }
+Work record(const Turn& turn) { return RecordWork{turn.call.value("event")}; }
+Work wait(const Turn& turn) { return WaitWork{turn.call.value("event")}; }
+Work allocation(const Turn& turn) { return allocation_from(turn, turn.call.value("nodeParams")); }
+Work freeing(const Turn& turn) { return FreeWork{turn.call.value("dptr")}; }
+
+// From a cudaGraphNodeParams.
+Work any(const Turn& turn) {
+  turn.note("Nodes that are described by a cudaGraphNodeParams are played, but not checked.");
+  const Address parameters = turn.call.value("nodeParams") + kTypedParametersOffset;
+  const int type = read_value<int>(turn.call.value("nodeParams"));
+  switch (type) {
+    case cudaGraphNodeTypeKernel:
+      return kernel_from(turn, parameters);
+    case cudaGraphNodeTypeMemcpy:
+      return copy_from(turn, "cudaGraphMemcpyNodeSetParams", parameters + kCopyParametersOffset);
+    case cudaGraphNodeTypeMemset:
+      return copy_from(turn, "cudaGraphMemsetNodeSetParams", parameters);
+    case cudaGraphNodeTypeHost:
+      return host_from(parameters);
+    case cudaGraphNodeTypeGraph: {
+      const ChildWork work{turn.machine.graphs.clone(read_value<Address>(parameters))};
+      if (turn.call.api() == Api::cudaGraphAddNode) write_value(parameters, work.graph);
+      return work;
+    }
+    case cudaGraphNodeTypeEmpty:
+      return std::monostate();
+    case cudaGraphNodeTypeWaitEvent:
+      return WaitWork{read_value<Address>(parameters)};
+    case cudaGraphNodeTypeEventRecord:
+      return RecordWork{read_value<Address>(parameters)};
+    case cudaGraphNodeTypeMemAlloc:
+      return allocation_from(turn, parameters);
+    case cudaGraphNodeTypeMemFree:
+      return FreeWork{read_value<Address>(parameters)};
+    default:
+      throw Unplayable(fmt::format("a node of type {} is not simulated.", enum_text("cudaGraphNodeType", type)));
+  }
+}
+
+using Reader = Work (*)(const Turn&);
+
+template <Reader kRead>
+void add(const Turn& turn) {
+  const auto dependencies = read_values<Address>(turn.call.value("pDependencies"), turn.call.value("numDependencies"));
+  turn.answer(turn.machine.graphs.add_node(turn.call.value("graph"), kRead(turn), dependencies));
+}
+
+void replace(Work& work, Work wanted) {
+  if (type_of(work) != type_of(wanted)) throw Unplayable("the node is of another type.");
+  work = std::move(wanted);
+}
+
+PlayedNode& first_node(const Turn& turn) { return turn.machine.graphs.node(word(turn, 0)); }
+
+template <Reader kRead>
+void set(const Turn& turn) {
+  replace(first_node(turn).work, kRead(turn));
+}
+
+Step* find_step(std::vector<Step>& steps, Address node) {
+  for (Step& step : steps) {
+    if (step.node == node) return &step;
+    if (Step* inner = find_step(step.children, node)) return inner;
+  }
+  return nullptr;
+}
+
+Step& named_step(const Turn& turn) {
+  Step* step = find_step(turn.machine.graphs.executable(word(turn, 0)).steps, word(turn, 1));
+  if (!step) throw Unplayable("the executable graph was not made from that node.");
+  return *step;
+}
+
+template <Reader kRead>
+void set_in_executable(const Turn& turn) {
+  Step& step = named_step(turn);
+  replace(step.work, kRead(turn));
+  if (const auto* inner = std::get_if<ChildWork>(&step.work)) {
+    step.children = steps_of(turn, inner->graph);
+    turn.machine.graphs.destroy(inner->graph);
+  }
+}
+
+template <class Kind>
+const Kind& work_as(const Turn& turn) {
+  const auto* work = std::get_if<Kind>(&first_node(turn).work);
+  if (!work) throw Unplayable("the node is of another type.");
+  return *work;
+}
+
+template <class Kind, auto kMember>
+void get(const Turn& turn) {
+  write_value(word(turn, 1), work_as<Kind>(turn).*kMember);
+}
+
+void get_kernel(const Turn& turn) {
+  if (!work_as<KernelWork>(turn).arguments) throw Unplayable("the sizes of the kernel's arguments are not known.");
+  get<KernelWork, &KernelWork::parameters>(turn);
+}
+
+void set_attribute(const Turn& turn) {
+  first_node(turn).attributes[turn.call.int_value("attr")] = read_value<AttributeValue>(turn.call.value("value"));
+}
+
+using enum Api;
+
+constexpr Player kPlayers[] = {
+    {cudaGraphAddKernelNode, add<kernel>},
+    {cudaGraphKernelNodeSetParams, set<kernel>},
+    {cudaGraphExecKernelNodeSetParams, set_in_executable<kernel>},
+    {cudaGraphKernelNodeGetParams, get_kernel},
+    {cudaGraphKernelNodeSetAttribute, set_attribute},
+    {cudaGraphKernelNodeGetAttribute, [](const Turn& turn) { turn.give("value_out", first_node(turn).attributes[turn.call.int_value("attr")]); }},
+    {cudaGraphKernelNodeCopyAttributes, [](const Turn& turn) { first_node(turn).attributes = turn.machine.graphs.node(word(turn, 1)).attributes; }},
+    {cudaGraphAddMemcpyNode, add<copy>},
+    {cudaGraphAddMemcpyNode1D, add<copy>},
+    {cudaGraphAddMemcpyNodeToSymbol, add<copy>},
+    {cudaGraphAddMemcpyNodeFromSymbol, add<copy>},
+    {cudaGraphMemcpyNodeSetParams, set<copy>},
+    {cudaGraphMemcpyNodeSetParams1D, set<copy>},
+    {cudaGraphMemcpyNodeSetParamsToSymbol, set<copy>},
+    {cudaGraphMemcpyNodeSetParamsFromSymbol, set<copy>},
+    {cudaGraphExecMemcpyNodeSetParams, set_in_executable<copy>},
+    {cudaGraphExecMemcpyNodeSetParams1D, set_in_executable<copy>},
+    {cudaGraphExecMemcpyNodeSetParamsToSymbol, set_in_executable<copy>},
+    {cudaGraphExecMemcpyNodeSetParamsFromSymbol, set_in_executable<copy>},
+    {cudaGraphMemcpyNodeGetParams, get<CopyWork, &CopyWork::parameters>},
+    {cudaGraphAddMemsetNode, add<copy>},
+    {cudaGraphMemsetNodeSetParams, set<copy>},
+    {cudaGraphExecMemsetNodeSetParams, set_in_executable<copy>},
+    {cudaGraphMemsetNodeGetParams, get<FillWork, &FillWork::parameters>},
+    {cudaGraphAddHostNode, add<host>},
+    {cudaGraphHostNodeSetParams, set<host>},
+    {cudaGraphExecHostNodeSetParams, set_in_executable<host>},
+    {cudaGraphHostNodeGetParams, get<HostWork, &HostWork::parameters>},
+    {cudaGraphAddChildGraphNode, add<child>},
+    {cudaGraphExecChildGraphNodeSetParams, set_in_executable<child>},
+    {cudaGraphChildGraphNodeGetGraph, get<ChildWork, &ChildWork::graph>},
+    {cudaGraphAddEmptyNode, add<nothing>},
+    {cudaGraphAddEventRecordNode, add<record>},
+    {cudaGraphEventRecordNodeSetEvent, set<record>},
+    {cudaGraphExecEventRecordNodeSetEvent, set_in_executable<record>},
+    {cudaGraphEventRecordNodeGetEvent, get<RecordWork, &RecordWork::event>},
+    {cudaGraphAddEventWaitNode, add<wait>},
+    {cudaGraphEventWaitNodeSetEvent, set<wait>},
+    {cudaGraphExecEventWaitNodeSetEvent, set_in_executable<wait>},
+    {cudaGraphEventWaitNodeGetEvent, get<WaitWork, &WaitWork::event>},
+    {cudaGraphAddMemAllocNode, add<allocation>},
+    {cudaGraphMemAllocNodeGetParams, get<AllocateWork, &AllocateWork::parameters>},
+    {cudaGraphAddMemFreeNode, add<freeing>},
+    {cudaGraphMemFreeNodeGetParams, get<FreeWork, &FreeWork::address>},
+    {cudaGraphAddNode, add<any>},
+    {cudaGraphNodeSetParams, set<any>},
+    {cudaGraphExecNodeSetParams, set_in_executable<any>},
+    {cudaGraphNodeGetType, [](const Turn& turn) { turn.give("pType", type_of(first_node(turn).work)); }},
+    {cudaGraphNodeGetContainingGraph, [](const Turn& turn) { turn.give("phGraph", first_node(turn).graph); }},
+    {cudaGraphNodeSetEnabled, [](const Turn& turn) { named_step(turn).enabled = turn.call.value("isEnabled") != 0; }},
+    {cudaGraphNodeGetEnabled, [](const Turn& turn) { turn.give<unsigned>("isEnabled", named_step(turn).enabled); }},
+    {cudaGraphDestroyNode, [](const Turn& turn) { turn.machine.graphs.destroy_node(word(turn, 0)); }},
+};
+
+}  // namespace
+
+std::span<const Player> node_players() { return kPlayers; }
+
+}  // namespace cuwhy

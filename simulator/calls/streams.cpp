@@ -1,0 +1,213 @@
+// Streams, events, callbacks and capture. Work is done when it is queued, so nothing ever has to be waited for.
+#include <algorithm>
+
+#include "simulator/calls/turn.hpp"
+
+namespace cuwhy {
+namespace {
+
+constexpr unsigned kReplaceDependencies = 1;  // cudaStreamSetCaptureDependencies
+
+StreamKey key_of(const Turn& turn) { return stream_key(stream_of(turn.call), turn.call.thread); }
+
+const StreamCapture* capture_of(const Turn& turn) {
+  return turn.state.streams.captures().of_stream(stream_of(turn.call), turn.call.thread);
+}
+
+// Null for a default stream.
+const Stream* stream_made(const Turn& turn) { return turn.state.streams.streams().find(stream_of(turn.call)); }
+
+void create(const Turn& turn) {
+  turn.gpu();
+  turn.answer(turn.machine.handles.make());
+}
+
+int greatest_priority(const Gpu& gpu) {
+  if (!gpu.attribute(cudaDevAttrStreamPrioritiesSupported)) return 0;
+  return gpu.profile.device.capability() >= 70 ? -5 : -1;
+}
+
+void get_priority_range(const Turn& turn) {
+  turn.offer("leastPriority", 0);
+  turn.offer("greatestPriority", greatest_priority(turn.gpu()));
+}
+
+void get_priority(const Turn& turn) {
+  const Stream* stream = stream_made(turn);
+  turn.give("priority", stream ? std::clamp(stream->priority, greatest_priority(turn.gpu(stream->device)), 0) : 0);
+}
+
+void get_flags(const Turn& turn) { turn.give("flags", stream_made(turn) ? stream_made(turn)->flags : 0U); }
+void get_device(const Turn& turn) { turn.give<int>("device", stream_made(turn) ? stream_made(turn)->device : turn.call.device); }
+
+void get_id(const Turn& turn) {
+  turn.give("streamId", stream_made(turn) ? stream_made(turn)->number + kPerThreadStream : key_of(turn));
+}
+
+void set_attribute(const Turn& turn) {
+  turn.machine.stream_attributes[key_of(turn)][turn.call.int_value("attr")] = read_value<AttributeValue>(turn.call.value("value"));
+}
+
+void get_attribute(const Turn& turn) {
+  turn.give("value_out", turn.machine.stream_attributes[key_of(turn)][turn.call.int_value("attr")]);
+}
+
+void copy_attributes(const Turn& turn) {
+  const Address source = turn.call.value("src");
+  auto& attributes = turn.machine.stream_attributes;
+  attributes[key_of(turn)] = attributes[source ? stream_key(source, turn.call.thread) : kLegacyStream];
+}
+
+void add_callback(const Turn& turn) {
+  const auto callback = reinterpret_cast<void (*)(void*, int, void*)>(turn.call.value("callback"));
+  if (!callback || capture_of(turn)) throw Unplayable("the callback is null, or its stream is capturing.");
+  turn.played.callbacks.emplace_back([callback, stream = turn.call.value("stream"), data = turn.call.value("userData")] {
+    callback(as_pointer(stream), 0, as_pointer(data));
+  });
+}
+
+void launch_host_function(const Turn& turn) {
+  if (!turn.call.value("fn")) throw Unplayable("fn is null.");
+  turn.submit(HostWork{{turn.call.value("fn"), turn.call.value("userData")}});
+}
+
+// With its one flag, a record or a wait in a capture becomes a node, and no longer an edge.
+bool is_external(const Turn& turn) { return turn.call.value("flags") != 0; }
+
+void record_event(const Turn& turn) {
+  const Address event = turn.call.value("event");
+  Recording* recording = turn.recording();
+  if (!recording || is_external(turn)) return turn.submit(RecordWork{event});
+  recording->event_ends[event] = recording->stream_ends[key_of(turn)];
+}
+
+void depend_on(std::vector<Address>& end, const std::vector<Address>& nodes) {
+  for (const Address node : nodes) {
+    if (std::find(end.begin(), end.end(), node) == end.end()) end.push_back(node);
+  }
+}
+
+void wait_for_event(const Turn& turn) {
+  const Address handle = turn.call.value("event");
+  if (is_external(turn)) return turn.submit(WaitWork{handle});
+  const Event* event = turn.state.streams.events().find(handle);
+  const auto found = event && event->captured ? turn.machine.recordings.find(event->captured->capture) : turn.machine.recordings.end();
+  if (found == turn.machine.recordings.end()) return;
+  depend_on(found->second.stream_ends[key_of(turn)], found->second.event_ends[handle]);
+}
+
+void get_elapsed_time(const Turn& turn) {
+  const auto start = known(turn.machine.event_times, turn.call.value("start"), "recorded event");
+  const auto end = known(turn.machine.event_times, turn.call.value("end"), "recorded event");
+  turn.answer(std::chrono::duration<float, std::milli>(end - start).count());
+}
+
+std::vector<Address> listed_nodes(const Turn& turn) {
+  auto nodes = read_values<Address>(turn.call.value("dependencies"), turn.call.value("numDependencies"));
+  for (const Address node : nodes) turn.machine.graphs.node(node);
+  return nodes;
+}
+
+void begin_capture(const Turn& turn) {
+  if (capture_of(turn) || stream_of(turn.call) == kLegacyStream) throw Unplayable("that stream cannot begin a capture.");
+  if (turn.call.has("graph")) turn.machine.graphs.graph(turn.call.value("graph"));
+  turn.machine.first_dependencies[key_of(turn)] = listed_nodes(turn);
+}
+
+Recording& required_recording(const Turn& turn) {
+  Recording* recording = turn.recording();
+  if (!recording) throw Unplayable("its stream is not capturing.");
+  return *recording;
+}
+
+void end_capture(const Turn& turn) {
+  Recording& recording = required_recording(turn);
+  turn.offer("pGraph", recording.graph);
+  if (turn.call.value("pGraph")) recording.owns_graph = false;
+}
+
+void update_dependencies(const Turn& turn) {
+  const std::vector<Address> nodes = listed_nodes(turn);
+  std::vector<Address>& end = required_recording(turn).stream_ends[key_of(turn)];
+  if (turn.call.value("flags") == kReplaceDependencies) end.clear();
+  depend_on(end, nodes);
+}
+
+// The calls of every version have the status second and the id third.
+void get_capture_info(const Turn& turn) {
+  const StreamCapture* capture = capture_of(turn);
+  auto status = cudaStreamCaptureStatusNone;
+  if (capture) status = capture->invalidated ? cudaStreamCaptureStatusInvalidated : cudaStreamCaptureStatusActive;
+  write_value(turn.call.word_at(sizeof(Address)), status);
+  if (status != cudaStreamCaptureStatusActive) return;
+  Recording& recording = required_recording(turn);
+  const std::vector<Address>& end = recording.stream_ends[key_of(turn)];
+  turn.offer("pId", capture->id);
+  turn.offer("id_out", capture->id);
+  turn.offer("graph_out", recording.graph);
+  turn.offer("dependencies_out", end.data());
+  turn.offer("numDependencies_out", end.size());
+  recording.plain_edges.resize(end.size());
+  turn.offer("edgeData_out", recording.plain_edges.data());
+}
+
+void exchange_capture_mode(const Turn& turn) {
+  const int wanted = read_value<int>(turn.call.word_at(0));
+  turn.answer(std::exchange(turn.machine.capture_modes[turn.call.thread], wanted));
+}
+
+using enum Api;
+
+constexpr Player kPlayers[] = {
+    {cudaStreamCreate, create},
+    {cudaStreamCreateWithFlags, create},
+    {cudaStreamCreateWithPriority, create},
+    {cudaStreamDestroy, [](const Turn& turn) { turn.machine.stream_attributes.erase(key_of(turn)); }},
+    {cudaStreamSynchronize, accept},
+    {cudaStreamQuery, accept},
+    {cudaDeviceGetStreamPriorityRange, get_priority_range},
+    {cudaStreamGetPriority, get_priority},
+    {cudaStreamGetFlags, get_flags},
+    {cudaStreamGetDevice, get_device},
+    {cudaStreamGetId, get_id},
+    {cudaStreamSetAttribute, set_attribute},
+    {cudaStreamGetAttribute, get_attribute},
+    {cudaStreamCopyAttributes, copy_attributes},
+    {cudaStreamAddCallback, add_callback},
+    {cudaLaunchHostFunc, launch_host_function},
+    {cudaEventCreate, create},
+    {cudaEventCreateWithFlags, create},
+    {cudaEventDestroy, [](const Turn& turn) { turn.machine.event_times.erase(turn.call.value("event")); }},
+    {cudaEventRecord, record_event},
+    {cudaEventRecordWithFlags, record_event},
+    {cudaEventQuery, accept},
+    {cudaEventSynchronize, accept},
+    {cudaEventElapsedTime, get_elapsed_time},
+    {cudaStreamWaitEvent, wait_for_event},
+    {cudaStreamBeginCapture, begin_capture},
+    {cudaStreamBeginCaptureToGraph, begin_capture},
+    {cudaStreamEndCapture, end_capture},
+    {cudaStreamUpdateCaptureDependencies, update_dependencies},
+    {cudaStreamIsCapturing, get_capture_info},
+    {cudaStreamGetCaptureInfo, get_capture_info},
+    {cudaThreadExchangeStreamCaptureMode, exchange_capture_mode},
+};
+
+}  // namespace
+
+void forget_ended_captures(const Turn& turn) {
+  auto& recordings = turn.machine.recordings;
+  for (auto next = recordings.begin(); next != recordings.end();) {
+    if (turn.state.streams.captures().find(next->first)) {
+      ++next;
+      continue;
+    }
+    const Recording ended = std::move(next->second);
+    next = recordings.erase(next);
+    if (ended.owns_graph) release_objects(turn, turn.machine.graphs.destroy(ended.graph));
+  }
+}
+
+std::span<const Player> stream_players() { return kPlayers; }
+
+}  // namespace cuwhy

@@ -1,0 +1,84 @@
+// One call that the rules have let through, and what the code that plays it may use.
+#pragma once
+
+#include "model/copy.hpp"
+#include "simulator/machine/machine.hpp"
+#include "simulator/simulator.hpp"
+
+namespace cuwhy {
+
+// What cannot be done throws Unplayable.
+struct Turn {
+  Call& call;
+  const State& state;
+  Facts& facts;
+  Machine& machine;
+  Played& played;
+
+  Gpu& gpu(int ordinal) const;
+  Gpu& gpu() const { return gpu(call.device); }
+
+  // Writes a result behind a pointer parameter. Value must be the very type that the runtime writes.
+  template <class Value>
+  void give(std::string_view parameter, const Value& value) const {
+    write_value(call.value(parameter), value);
+  }
+  // The same, for a result that the program may decline with a null pointer.
+  template <class Value>
+  void offer(std::string_view parameter, const Value& value) const {
+    if (call.value(parameter)) give(parameter, value);
+  }
+  // The same, for the first parameter, which sibling calls name differently.
+  template <class Value>
+  void answer(const Value& value) const {
+    write_value(call.word_at(0), value);
+  }
+
+  // States a limit of the simulation, once.
+  void note(const std::string& text) const;
+  Piece& allocate(Use use, int device, std::uint64_t size) const;
+  // The capture that the call's stream is in, or null.
+  Recording* recording() const;
+  // Puts work into the call's stream: it is done at once, or becomes a node of the stream's capture.
+  void submit(Work work) const;
+  // Does work in order. From the first host function on, that is after the call has been recorded.
+  void run(std::vector<Work> works) const;
+};
+
+struct Player {
+  Api api;
+  void (*play)(const Turn& turn);
+};
+
+// For calls that change nothing that a program could see.
+inline void accept(const Turn& /*turn*/) {}
+
+std::span<const Player> device_players();
+std::span<const Player> memory_players();
+std::span<const Player> pool_players();
+std::span<const Player> managed_players();
+std::span<const Player> sharing_players();
+std::span<const Player> array_players();
+std::span<const Player> copy_players();
+std::span<const Player> kernel_players();
+std::span<const Player> stream_players();
+std::span<const Player> graph_players();
+std::span<const Player> node_players();
+
+// What one family of calls needs of another.
+
+// `turn.call` is a copy or fill of any kind.
+void play_copy(const Turn& turn);
+Work work_of_copy(const Turn& turn, const Call& call);
+KernelWork work_of_kernel(const Turn& turn, const KernelParameters& parameters, bool keep_arguments);
+// Gives the allocation its address.
+AllocateWork work_of_allocation(const Turn& turn, AllocationParameters parameters);
+// Frees what cudaFree and cudaFreeAsync take.
+void free_device_memory(const Turn& turn, Address address);
+void return_to_pool(Machine& machine, const Piece& piece);
+std::vector<Step> steps_of(const Turn& turn, Address graph);
+void release_objects(const Turn& turn, const ObjectReferences& references);
+// Before each call: drops what is left of captures that the State has ended.
+void forget_ended_captures(const Turn& turn);
+
+}  // namespace cuwhy

@@ -1,0 +1,113 @@
+// The memory of the simulated GPUs, laid out as the driver lays it out.
+//
+// The addresses that the program gets lie in a window with no access, so that its own use of a device pointer faults
+// as it does with a real GPU. The bytes lie at the same offset in a second mapping. Neither takes memory until written.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "model/api.hpp"
+
+namespace cuwhy {
+
+// Free parts of an address range.
+class FreeRanges {
+ public:
+  // From the smallest part that fits.
+  std::optional<Address> take(std::uint64_t size);
+  // Joins the part to its free neighbours, but not across a multiple of `boundary` (0 for none).
+  void give(Address start, std::uint64_t size, std::uint64_t boundary);
+  void remove(Address start);
+
+ private:
+  void add(Address start, std::uint64_t size);
+
+  std::map<Address, std::uint64_t> by_start_;
+  std::set<std::pair<std::uint64_t, Address>> by_size_;
+};
+
+enum class Use : std::uint8_t { Device, Pooled, Array, Variable, Graph, Imported, Managed, Pinned };
+
+constexpr bool host_can_touch(Use use) { return use == Use::Managed || use == Use::Pinned; }
+
+struct Piece {
+  Address address = 0;
+  std::uint64_t size = 0;
+  Use use = Use::Device;
+  int device = 0;
+  // How many kernels had been launched when all its bytes were last known. Empty once it holds a kernel's results.
+  std::optional<std::uint64_t> known_at = 0;
+  bool constant = false;  // kernels cannot write it
+};
+
+// A file that holds a piece's bytes, for another process to map.
+struct SharedFile {
+  int descriptor = -1;
+  std::uint64_t offset = 0;  // of the piece
+};
+
+// What cannot be done throws Unplayable.
+class GpuMemory {
+ public:
+  static constexpr std::uint64_t kAlignment = 512;
+  static constexpr std::uint64_t kBlockBytes = 2 << 20;
+  static constexpr int kNoDevice = -1;  // for memory that outlives every reset
+
+  // `capacity` is that of all the GPUs together.
+  explicit GpuMemory(std::uint64_t capacity) : capacity_(capacity) {}
+
+  Piece& allocate(Use use, int device, std::uint64_t size);
+  void release(Address address);
+  void release_if(const std::function<bool(const Piece&)>& matches);
+
+  bool holds(Address address) const { return address - window_ < window_bytes_; }
+  Piece* piece_at(Address address);
+  bool has_managed() const { return managed_pieces_ > 0; }
+  // What the device's allocations take of its capacity.
+  std::uint64_t used(int device) const;
+
+  // Where the simulator reads and writes that range. Host memory is where it is.
+  Address backing(Address address, std::uint64_t size) const;
+  // Sets a range to zeros, and gives its whole pages back to the system.
+  void clear(Address address, std::uint64_t size) const;
+
+  SharedFile share(const Piece& piece);
+  Piece& map_shared(const SharedFile& file, std::uint64_t size, int device);
+
+ private:
+  // Small pieces of one use and device share a block. A large piece has its own.
+  struct Block {
+    std::uint64_t size = 0;
+    Use use = Use::Device;
+    int device = 0;
+    std::uint64_t pieces = 0;
+    bool small_pieces = false;
+    bool shared = false;
+    int descriptor = -1;
+  };
+  using Blocks = std::map<Address, Block>;
+
+  void reserve();
+  Address add_block(Use use, int device, std::uint64_t size, bool small_pieces);
+  void remove_block(Blocks::iterator block);
+  Blocks::iterator block_at(Address address) { return std::prev(blocks_.upper_bound(address)); }
+  Address shadow_of(Address address) const { return shadow_ + (address - window_); }
+
+  std::uint64_t capacity_;
+  Address window_ = 0;
+  Address shadow_ = 0;
+  std::uint64_t window_bytes_ = 0;
+  FreeRanges free_blocks_;
+  Blocks blocks_;
+  std::map<std::pair<Use, int>, FreeRanges> room_in_blocks_;
+  std::map<Address, Piece> pieces_;
+  std::map<int, std::uint64_t> used_;
+  std::uint64_t managed_pieces_ = 0;
+};
+
+constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t step) { return (value + step - 1) / step * step; }
+
+}  // namespace cuwhy

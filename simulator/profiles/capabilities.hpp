@@ -1,0 +1,16 @@
+// What every GPU of a compute capability has.
+#pragma once
+
+#include "model/device.hpp"
+
+namespace cuwhy {
+
+// Adds the attributes that the device lacks and that follow from its compute capability.
+void complete_from_capability(Device& device);
+
+// Sets attributes from text such as "EccEnabled=1 AsyncEngineCount=3". The names lack their "cudaDevAttr".
+void set_attributes(Device& device, std::string_view assignments);
+
+void set_capability(Device& device, int capability);
+
+}  // namespace cuwhy
