@@ -32,6 +32,7 @@ class WithoutTargets final : public Facts {
   std::optional<PointerFact> pointer(Address address) override { return facts_.pointer(address); }
   std::optional<std::uint64_t> free_memory(int device) override { return facts_.free_memory(device); }
   std::optional<std::string> identifier_at(Address address) override { return facts_.identifier_at(address); }
+  std::optional<int> filter_mode_of(Address reference) override { return facts_.filter_mode_of(reference); }
   std::optional<std::vector<std::string>> driver_log() override { return facts_.driver_log(); }
 
  private:
