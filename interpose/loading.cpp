@@ -8,6 +8,7 @@
 
 #include "interpose/hook.hpp"
 #include "interpose/session.hpp"
+#include "interpose/simulation/unsimulated.hpp"
 #include "interpose/unwind.hpp"
 #include "model/text.hpp"
 
@@ -31,6 +32,12 @@ int note_driver(dl_phdr_info* object, std::size_t /*size*/, void* /*data*/) {
   return 0;
 }
 
+void note_unsimulated_libraries() {
+  const char* simulated = std::getenv("CUWHY_SIMULATE");
+  if (!simulated || !*simulated) return;
+  for (const Gap& gap : unsimulated_libraries()) session().add_gap(gap);
+}
+
 // The dynamic loader runs initialisers on one thread at a time.
 void look_at_new_objects() {
   LoaderCounts counts;
@@ -43,6 +50,7 @@ void look_at_new_objects() {
   }
   last_counts = counts;
   bind_new_objects();
+  note_unsimulated_libraries();
   if (session_if_made()) dl_iterate_phdr(note_driver, nullptr);
   errno = programs_errno;
 }
