@@ -128,7 +128,8 @@ std::vector<std::string> error_names(const Entry& entry) {
 std::string rule_text(const Entry& entry) {
   std::string text = fmt::format("{}\n{}\n{}", entry.rule, wrapped("gives " + listed(error_names(entry), "or"), "  "),
                                  wrapped(entry.why, ""));
-  if (entry.only_simulated) text += "\nThis rule is tested only by simulation.\n";
+  if (entry.tested_with == "simulation") text += "\nThis rule is tested only by simulation.\n";
+  if (entry.tested_with == "stand-in driver") text += "\nThis rule is tested only with a stand-in for the driver.\n";
   if (entry.mistake.empty()) return text;
   return fmt::format("{}\nThe mistake:\n{}\nIts repair:\n{}", text, indented(entry.mistake), indented(entry.repair));
 }
@@ -169,7 +170,7 @@ std::string topic_json(const Topic& topic) {
                      {"family_title", entry.family_title},
                      {"errors", error_names(entry)},
                      {"why", entry.why},
-                     {"only_simulated", entry.only_simulated},
+                     {"tested_with", entry.tested_with},
                      {"example",
                       {{"file", entry.example_file},
                        {"name", entry.example_name},

@@ -15,7 +15,7 @@ struct RulePage {
   std::string_view example_name;
   std::string_view mistake;
   std::string_view repair;
-  bool only_simulated = false;  // each of its examples needs hardware that the tests lack
+  std::string_view tested_with;  // "gpu", or for want of the hardware "simulation" or "stand-in driver"
 };
 
 std::vector<RulePage> rule_pages();

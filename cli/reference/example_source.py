@@ -28,6 +28,13 @@ class Example:
     declarations: str  # those of its file that the body uses
     mistake_flags: str
 
+    def need(self, name: str) -> str:
+        return next((need.partition("=")[2] for need in self.needs if need.startswith(f"{name}=")), "")
+
+    @property
+    def tested_with(self) -> str:
+        return "simulation" if self.need("simulate") else "stand-in driver" if self.need("driver") else "gpu"
+
     def code(self, fixed: bool) -> str:
         lines = [
             line for line in resolved(self.body, fixed).splitlines() if line.strip(f" ;{GONE}") or GONE not in line

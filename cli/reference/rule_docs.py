@@ -14,6 +14,11 @@ Rule = dict[str, Any]
 
 NOTICE = "<!-- Made by scripts/rule-docs from analyzers/*/rules.md and test_programs/examples. Do not edit. -->"
 
+MARKS = {
+    "simulation": " **Tested only by simulation.**",
+    "stand-in driver": " **Tested only with a stand-in for the driver.**",
+}
+
 INTRODUCTION = """\
 An explanation names its rule in brackets. `cuwhy explain RULE` prints that rule's section of these pages, and
 `cuwhy explain ERROR` lists the rules behind an error, given by name, number or message. `--format json` gives the same
@@ -31,8 +36,7 @@ def link(rule: Rule) -> str:
 def section(rule: Rule) -> str:
     example = rule["example"]
     errors = f"Gives {', '.join(f'`{error}`' for error in rule['errors'])}."
-    if rule["only_simulated"]:
-        errors += " **Tested only by simulation.**"
+    errors += MARKS.get(rule["tested_with"], "")
     source = f"[`{example['name']}`](../../test_programs/examples/{example['file']})"
     paragraphs = [
         f"## {rule['id']}",
@@ -47,9 +51,9 @@ def section(rule: Rule) -> str:
 
 def index(families: dict[str, list[Rule]]) -> str:
     by_error = defaultdict(list)
-    lines = ["# Rules", "", INTRODUCTION, "", "| Family | Rules | Tested only by simulation |", "|---|---:|---:|"]
+    lines = ["# Rules", "", INTRODUCTION, "", "| Family | Rules | Not tested on a real GPU |", "|---|---:|---:|"]
     for family, rules in families.items():
-        simulated = sum(rule["only_simulated"] for rule in rules)
+        simulated = sum(rule["tested_with"] != "gpu" for rule in rules)
         lines.append(f"| [{rules[0]['family_title']}]({family}.md) | {len(rules)} | {simulated} |")
         for rule in rules:
             for error in rule["errors"]:

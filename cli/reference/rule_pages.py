@@ -42,30 +42,29 @@ def sections(root: Path) -> list[Section]:
     return found
 
 
-def simulated_gpus(example: Example) -> str:
-    return next((need.removeprefix("simulate=") for need in example.needs if need.startswith("simulate=")), "")
-
-
 def example_fields(example: Example) -> list[str]:
     variables = [need for need in example.needs if need[0].isupper()]
     conditions = [f"// Run with {' '.join(variables)}."] if variables else []
-    if simulated_gpus(example):
-        conditions.append(f"// On {simulated_gpus(example)}.")
+    if example.need("simulate"):
+        conditions.append(f"// On {example.need('simulate')}.")
     mistake, repair = [*conditions, example.code(fixed=False)], [example.code(fixed=True)]
     if example.declarations:
         mistake.insert(len(conditions), example.declarations + "\n")
+    if example.need("driver"):
+        mistake.insert(0, f"// The machine is at fault (driver: {example.need('driver')}).")
+        repair.insert(0, "// The same code, once the machine is mended.")
     if example.mistake_flags:
         mistake.insert(0, f"// Built with {example.mistake_flags}, and run on an sm_90 GPU.")
         repair.insert(0, "// Built with -arch=sm_90.")
-    return [f"{example.program}.cu", example.name, "\n".join(mistake), "\n".join(repair)]
+    return [f"{example.program}.cu", example.name, "\n".join(mistake), "\n".join(repair), example.tested_with]
 
 
 def page(section: Section, examples: list[Example]) -> str:
-    on_real_gpu = [example for example in examples if not simulated_gpus(example)]
+    on_real_gpu = [example for example in examples if example.tested_with == "gpu"]
     fields = [section.rule, section.family, section.family_title, section.why]
-    fields += example_fields((on_real_gpu or examples)[0]) if examples else [""] * 4
+    fields += example_fields((on_real_gpu or examples)[0]) if examples else [""] * 5
     literals = [json.dumps(field, ensure_ascii=False) for field in fields]
-    return f"    {{{', '.join(literals)}, {json.dumps(not on_real_gpu)}}},"
+    return f"    {{{', '.join(literals)}}},"
 
 
 def main() -> None:

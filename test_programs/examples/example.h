@@ -21,6 +21,8 @@ struct Example {
   //   kernels        its outcome depends on a kernel's running, so it cannot be simulated
   //   alone          it fills the GPU
   //   simulate=GPUS  it needs hardware that we lack, and is only simulated
+  //   driver=KIND    the mistake is the machine's; tests/environment runs it with a stand-in for the driver
+  //   crashes        the runtime may crash inside the observed call, so the mistake is not simulated
   //   NAME=VALUE     a variable to set, when NAME is in capitals
   const char* needs;
 };

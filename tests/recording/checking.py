@@ -82,6 +82,11 @@ def explanation_problem(example: Example, failure: Json) -> str | None:
     return f"the explanation does not mention {missing}: {text}" if missing else None
 
 
+def site_problem(example: Example, failure: Json) -> str | None:
+    site = place(failure["site"])
+    return None if site.startswith(f"{example.program}.cu:") else f"the site {site} is not in the example"
+
+
 def mistake_problem(example: Example, seen_at: str, error: str, failures: list[Json]) -> str | None:
     matching = [
         failure
@@ -90,14 +95,14 @@ def mistake_problem(example: Example, seen_at: str, error: str, failures: list[J
     ]
     if [failure["count"] for failure in matching] != [1]:
         return f"{error} at {seen_at} is reported {sum(failure['count'] for failure in matching)} times, not once"
-    failure = matching[0]
-    if not place(failure["site"]).startswith(f"{example.program}.cu:"):
-        return f"the site {place(failure['site'])} is not in the example"
-    return explanation_problem(example, failure)
+    return site_problem(example, matching[0]) or explanation_problem(example, matching[0])
 
 
 def problem(example: Example, form: str, status: int | None, stdout: str, reports: list[Json]) -> str | None:
     results = re.findall(r"^result (\S+) (\S+)$", stdout, re.M)
+    crashes = [failure for failure in failures_in(reports) if failure.get("crashed")]
+    if form == "mistake" and "crashes" in example.needs and (status or 0) < 0 and len(crashes) == 1:
+        return site_problem(example, crashes[0]) or explanation_problem(example, crashes[0])
     if status != 0 or not results:
         return f"the program exited {status}: {stdout.strip()[-120:]}"
     if not reports:

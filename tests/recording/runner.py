@@ -42,15 +42,15 @@ def variables_in(needs: list[str]) -> dict[str, str]:
     return dict(need.split("=", 1) for need in needs if re.match(r"[A-Z][A-Z0-9_]*=", need))
 
 
-def simulated_gpus(needs: list[str]) -> str | None:
-    return next((need.removeprefix("simulate=") for need in needs if need.startswith("simulate=")), None)
+def runs_on_real_gpu(needs: list[str]) -> bool:
+    return not any(need.startswith(("simulate=", "driver=")) for need in needs)
 
 
 def example_jobs(program: dict[str, Any], options: argparse.Namespace) -> list[Job]:
     jobs = []
     for example in program["examples"]:
         name, needs = example["name"], example["needs"]
-        if simulated_gpus(needs) or not re.search(options.only, name):
+        if not runs_on_real_gpu(needs) or not re.search(options.only, name):
             continue
         folder = Path("examples", program["family"], program["toolkit"], name)
         common = (variables_in(needs), options.timeout, "alone" in needs)

@@ -11,7 +11,7 @@ from recording import checking
 from recording.archives import EXAMPLE_FIXTURES, read_fixture
 from recording.checking import RecordedRun, failures_in, place
 from recording.packing import Program, all_programs, listed_examples
-from recording.runner import simulated_gpus, variables_in
+from recording.runner import variables_in
 from support.programs import ROOT
 from support.running import COMMAND, report_validator, traced
 from tables import version_number
@@ -39,7 +39,7 @@ def each_example(wanted):
         pytest.param(program, example, id=f"{program.family}-{program.toolkit}-{example.name}")
         for program in all_programs("examples")
         for example in examples_of(program)
-        if wanted(example.needs)
+        if wanted(example)
     ]
     return pytest.mark.parametrize(("program", "example"), cases)
 
@@ -88,7 +88,7 @@ def calls_by_thread(traces, collapse_repeats):
     return sequences
 
 
-@each_example(lambda needs: not simulated_gpus(needs))
+@each_example(lambda example: example.tested_with == "gpu")
 def test_recorded(program, example, tmp_path):
     for form in FORMS:
         run = recorded_run(program, example, form, tmp_path)
@@ -100,13 +100,14 @@ def test_recorded(program, example, tmp_path):
         assert outline(reports) == outline(run.live_reports())
 
 
-@each_example(lambda needs: "kernels" not in needs)
+@each_example(lambda example: "kernels" not in example.needs and not example.need("driver"))
 def test_simulated(program, example, tmp_path):
-    gpus = simulated_gpus(example.needs)
-    for form in FORMS:
+    gpus = example.need("simulate")
+    forms = ["repair"] if "crashes" in example.needs else FORMS
+    for form in forms:
         (tmp_path / form).mkdir()
         check_live(program, example, form, CUWHY_SIMULATE=gpus or "h100", CUWHY_TRACE=tmp_path / form / "%p.jsonl")
-    for form in [] if gpus else FORMS:
+    for form in [] if gpus else forms:
         # How many calls it takes to fill a GPU depends on the memory of the one that was recorded.
         fills_gpu = "alone" in example.needs
         simulated = calls_by_thread(checking.by_process(tmp_path / form, "*.jsonl"), fills_gpu)
@@ -115,7 +116,7 @@ def test_simulated(program, example, tmp_path):
 
 
 @pytest.mark.gpu
-@each_example(lambda needs: not simulated_gpus(needs))
+@each_example(lambda example: example.tested_with == "gpu")
 def test_on_a_real_gpu(program, example):
     for form in FORMS:
         check_live(program, example, form)

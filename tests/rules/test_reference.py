@@ -42,7 +42,9 @@ def test_rules_and_examples_go_together():
 def test_each_example_has_a_mistake_and_a_repair_in_plain_code():
     def unclear(example):
         mistake, repair = example.code(fixed=False), example.code(fixed=True)
-        unchanged = mistake.replace("  // fails", "") == repair and example.rule and not example.mistake_flags
+        unchanged = mistake.replace("  // fails", "") == repair and not (
+            example.mistake_flags or example.need("driver")
+        )
         return unchanged or "OBSERVE" not in example.body + example.declarations or re.search(r"\bfixed\b", mistake)
 
     shown = {rule["example"]["name"] for rule in rules()}
@@ -125,8 +127,8 @@ def test_explain_lists_all_rules_or_a_family():
 
 
 def test_explain_marks_a_rule_that_only_simulation_tests():
-    marked = next(rule["id"] for rule in rules() if rule["only_simulated"])
-    assert all("simulate=" in " ".join(example.needs) for example in EXAMPLES if example.rule == marked)
+    marked = next(rule["id"] for rule in rules() if rule["tested_with"] == "simulation")
+    assert all(example.tested_with != "gpu" for example in EXAMPLES if example.rule == marked)
     assert "only by simulation" in cuwhy("explain", marked).stdout
     assert "only by simulation" not in cuwhy("explain", "copy.rows-exceed-array").stdout
 
