@@ -82,12 +82,19 @@ int read_version(const ElfFile& file, const Entry& entry, Decoder& decoder) {
   return 0;
 }
 
+// A program may define a function that its runtime has dropped, as NCCL does. That one is the program's own.
+bool was_dropped(std::string_view symbol, int version) {
+  const int last = find_function(symbol, version)->last_version;
+  return last < find_function(kVersionFunction, version)->last_version && last / 1000 < version / 1000;
+}
+
 FoundRuntime runtime_of(const ElfFile& file, const std::vector<Entry>& entries, Decoder& decoder) {
   FoundRuntime runtime;
   for (const auto& entry : entries) {
     if (find_function(entry.symbol, 0)) runtime.entries.push_back(entry);
     if (entry.symbol == kVersionFunction) runtime.version = read_version(file, entry, decoder);
   }
+  std::erase_if(runtime.entries, [&](const Entry& entry) { return was_dropped(entry.symbol, runtime.version); });
   if (runtime.entries.empty()) return runtime;
   for (const auto& entry : entries) {
     // Outside the runtime's code, such a name is one of the program's own.

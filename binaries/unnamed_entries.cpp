@@ -63,6 +63,13 @@ bool jumps_to_method(const Shape& shape, const Landmarks& known) {
          shape.branches == Branches;
 }
 
+// Early releases of 11 also end the process when registration fails.
+template <bool (*Usual)(const Shape&, const Landmarks&)>
+bool or_exits(const Shape& shape, const Landmarks& known) {
+  return Usual(shape, known) || (calls_first(shape, known.global_state) && shape.calls.size() == 3 && shape.branches &&
+                                 !shape.tail_call && shape.stack_arguments == 0);
+}
+
 template <int StackArguments>
 bool uses_thread_state(const Shape& shape, const Landmarks& known) {
   return calls_first(shape, known.thread_state) && !calls(shape, known.global_state) &&
@@ -94,8 +101,8 @@ struct Expected {
 };
 
 constexpr auto kInOrder = std::to_array<Expected>({
-    {"__cudaRegisterFatBinary", calls_method<0>},
-    {"__cudaRegisterFatBinaryEnd", jumps_to_method<false>},
+    {"__cudaRegisterFatBinary", or_exits<calls_method<0>>},
+    {"__cudaRegisterFatBinaryEnd", or_exits<jumps_to_method<false>>},
     {"__cudaUnregisterFatBinary", jumps_to_method<true>},
     {"__cudaRegisterVar", calls_method<3>},
     {"__cudaRegisterManagedVar", calls_method<3>},
