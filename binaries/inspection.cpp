@@ -48,9 +48,9 @@ std::vector<InspectedRuntime> runtimes_in(const ElfFile& file) {
     runtimes.push_back({.linkage = found.shared ? "shared" : "static",
                         .version = found.version,
                         .stripped = found.stripped,
-                        .functions = found.entries.size(),
                         .unidentified = {found.unidentified.begin(), found.unidentified.end()},
                         .problem = found.problem});
+    for (const auto& entry : found.entries) runtimes.back().functions.emplace(entry.symbol, entry.address);
     if (!file.segment(PT_DYNAMIC)) runtimes.back().problem = "nothing can be preloaded into a fully static program";
   }
   for (const auto needed : file.dynamic_strings(DT_NEEDED)) {

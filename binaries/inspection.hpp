@@ -14,9 +14,9 @@ struct InspectedRuntime {
   std::string soname;   // of a shared runtime that the file needs
   std::string path;     // where that was found; empty if nowhere
   bool stripped = false;
-  std::size_t functions = 0;              // that cuwhy traces
-  std::vector<std::string> unidentified;  // that it should trace, and cannot
-  std::string problem;                    // why it cannot be traced at all
+  std::map<std::string, std::uint64_t> functions;  // that cuwhy traces, with their addresses in the file
+  std::vector<std::string> unidentified;           // that it should trace, and cannot
+  std::string problem;                             // why it cannot be traced at all
 };
 
 struct InspectedKernel {

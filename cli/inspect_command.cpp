@@ -25,12 +25,16 @@ class InspectCommand : public Command {
     return {{"binary", &path_, "A program, shared library, object file or fat binary; it is not run", "BINARY", true},
             {"--gpu", &gpu_names_, "Check this GPU alone: a name from `cuwhy gpus`, or a profile file", "NAME"},
             {"--kernels", &with_kernels_, "List each kernel's registers, memory and launch bounds"},
+            {"--functions", &with_functions_, "List the runtime's functions that cuwhy traces, with their addresses"},
             {"--json", &as_json_, "Write JSON"}};
   }
 
   int run() override {
     const auto gpus = chosen_gpus();
-    const auto inspection = read_binary();
+    auto inspection = read_binary();
+    for (auto& runtime : inspection.runtimes) {
+      if (!with_functions_) runtime.functions.clear();
+    }
     std::cout << (as_json_ ? inspection_json(path_, inspection, gpus)
                            : inspection_text(path_, inspection, gpus, !gpu_names_.empty()));
     if (!std::cout.flush()) throw InputError("cannot write to standard output");
@@ -64,6 +68,7 @@ class InspectCommand : public Command {
   std::string path_;
   std::vector<std::string> gpu_names_;
   bool with_kernels_ = false;
+  bool with_functions_ = false;
   bool as_json_ = false;
 };
 

@@ -32,12 +32,14 @@ std::string other_toolkit(const Inspection& inspection, int capability) {
 }
 
 Json runtime_json(const InspectedRuntime& runtime) {
+  Json functions = Json::object();
+  for (const auto& [symbol, address] : runtime.functions) functions[symbol] = hex(address);
   return {{"linkage", runtime.linkage},
           {"version", runtime.version ? Json(runtime.version) : Json()},
           {"soname", text_or_null(runtime.soname)},
           {"path", text_or_null(runtime.path)},
           {"stripped", runtime.stripped},
-          {"functions", runtime.functions},
+          {"functions", functions},
           {"unidentified", runtime.unidentified},
           {"problem", text_or_null(runtime.problem)}};
 }
@@ -190,7 +192,10 @@ std::string inspection_json(const std::string& path, const Inspection& inspectio
 std::string inspection_text(const std::string& path, const Inspection& inspection, const std::vector<Profile>& gpus,
                             bool advice) {
   std::string text = printable(path) + "\n";
-  for (const auto& runtime : inspection.runtimes) text += "  runtime: " + runtime_text(runtime) + "\n";
+  for (const auto& runtime : inspection.runtimes) {
+    text += "  runtime: " + runtime_text(runtime) + "\n";
+    for (const auto& [symbol, address] : runtime.functions) text += fmt::format("    {} {}\n", hex(address), symbol);
+  }
   if (inspection.runtimes.empty()) text += "  runtime: none in this file, and none linked directly\n";
   if (!inspection.has_gpu_code()) return text + "  GPU code: none in this file; its libraries are not inspected\n";
 

@@ -1,0 +1,2 @@
+// The other half of work.cu, under separate compilation.
+__device__ int helper(int value) { return value + 1; }

@@ -1,0 +1,3 @@
+extern "C" void work();
+
+int main() { work(); }
