@@ -1,0 +1,113 @@
+// libFuzzer targets for everything that cuwhy reads; `--reader=NAME` picks one. A reader may refuse its input with an
+// InputError. Anything else, be it a crash, another exception, a hang or a huge allocation, is a fault.
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <sstream>
+
+#include "binaries/fat_binary.hpp"
+#include "binaries/inspection.hpp"
+#include "binaries/prologue.hpp"
+#include "binaries/runtimes.hpp"
+#include "reports/formats.hpp"
+#include "reports/report_json.hpp"
+#include "reports/suppressions.hpp"
+#include "reports/terminal.hpp"
+#include "reports/trace_reader.hpp"
+#include "simulator/profiles/formats.hpp"
+
+namespace cuwhy {
+namespace {
+
+// What was read must also be written, and what was written must be read again.
+template <class Action>
+void must_succeed(Action action) {
+  try {
+    action();
+  } catch (const InputError& error) {
+    std::fprintf(stderr, "refused its own output: %s\n", error.what());
+    std::abort();
+  }
+}
+
+void write_in_every_format(const Report& report) {
+  must_succeed([&] {
+    parse_report(report_json(report));
+    report_text(report, {});
+    report_sarif(report, {});
+    report_junit(report, {});
+    report_html(report, {});
+  });
+}
+
+void read_elf(Bytes bytes) {
+  const ElfFile file(bytes);
+  Decoder decoder;
+  for (const auto& runtime : find_runtimes(file, decoder)) {
+    for (const auto& entry : runtime.entries) {
+      const auto prologue = movable_prologue(file.from_address(entry.address), entry.size, entry.address, decoder);
+      if (!prologue.empty()) trampoline(prologue, entry.address - 4096);
+    }
+  }
+  fit_on(inspect(bytes, true), 90);
+}
+
+void read_fat_binary(Bytes bytes) {
+  const Bytes linked[] = {bytes, bytes};
+  read_gpu_code(linked);
+  read_kernels(linked, 90);
+  read_initial_values(linked, 90);
+  inspect(bytes, true);
+}
+
+void read_trace(Bytes bytes) {
+  std::istringstream trace{std::string(as_text(bytes))};
+  write_in_every_format(replay_trace(trace));
+}
+
+void read_report(Bytes bytes) { write_in_every_format(parse_report(as_text(bytes))); }
+
+void read_profile(Bytes bytes) {
+  std::string text(as_text(bytes));
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(fmemopen(text.data(), text.size(), "r"), std::fclose);
+  if (!file) return;
+  const auto profiles = read_profiles(file.get(), "input");
+  must_succeed([&] { parse_profile_json(profile_json(profiles)); });
+}
+
+void read_suppressions(Bytes bytes) {
+  Suppressions::from_text(as_text(bytes), "input").match({.api = "cudaMalloc", .site = {.function = "main"}});
+}
+
+void (*chosen_reader)(Bytes) = nullptr;
+
+}  // namespace
+}  // namespace cuwhy
+
+#pragma GCC visibility push(default)
+
+extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
+  using namespace cuwhy;
+  const std::map<std::string_view, void (*)(Bytes)> readers = {
+      {"--reader=elf", read_elf},       {"--reader=fat-binary", read_fat_binary},
+      {"--reader=trace", read_trace},   {"--reader=report", read_report},
+      {"--reader=profile", read_profile}, {"--reader=suppressions", read_suppressions}};
+  for (const char* argument : std::span(*arguments, *count)) {
+    if (readers.contains(argument)) chosen_reader = readers.at(argument);
+  }
+  if (chosen_reader) return 0;
+  for (const auto& reader : readers) std::fprintf(stderr, "give %s\n", reader.first.data());
+  std::exit(2);
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const unsigned char* data, std::size_t size) {
+  try {
+    cuwhy::chosen_reader({data, size});
+  } catch (const cuwhy::InputError&) {
+    return 0;
+  }
+  return 0;
+}
+
+#pragma GCC visibility pop
