@@ -32,12 +32,13 @@ void must_succeed(Action action) {
 }
 
 void write_in_every_format(const Report& report) {
+  static const SourceTree sources;
   must_succeed([&] {
     parse_report(report_json(report));
     report_text(report, {});
-    report_sarif(report, {});
-    report_junit(report, {});
-    report_html(report, {});
+    report_sarif(report, sources);
+    report_junit(report, sources);
+    report_html(report, sources);
   });
 }
 
