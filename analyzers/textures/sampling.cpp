@@ -154,10 +154,13 @@ std::optional<Finding> unreadable(const Inquiry& inquiry, const Reference& refer
         .fix(fmt::format("declare {} with cudaReadModeElementType, and scale the value in the kernel.",
                          reference.name()));
   }
-  if (binding.filter_mode != cudaFilterModeLinear) return std::nullopt;
-  return at_launch(Finding::proven(cudaErrorInvalidFilterSetting,
-                                   declared() + ", which gives integers, but its filterMode is cudaFilterModeLinear, "
-                                                "which interpolates floats."),
+  // Programs often set it after the bind.
+  const std::optional<int> filter_mode = inquiry.facts.filter_mode_of(reference.address);
+  if (filter_mode.value_or(binding.filter_mode) != cudaFilterModeLinear) return std::nullopt;
+  return at_launch((filter_mode ? Finding::proven : Finding::likely)(
+                       cudaErrorInvalidFilterSetting,
+                       declared() + ", which gives integers, but its filterMode is cudaFilterModeLinear, "
+                                    "which interpolates floats."),
                    inquiry, reference, binding)
       .fix(fmt::format(
           "set {}.filterMode = cudaFilterModePoint, or {}.", reference.name(),
