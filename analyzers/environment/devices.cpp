@@ -24,7 +24,6 @@ constexpr auto kRequired = std::to_array<RequiredPointer>({
     {cudaDeviceCanAccessPeer, "canAccessPeer"},
     {cudaDriverGetVersion, "driverVersion"},
     {cudaRuntimeGetVersion, "runtimeVersion"},
-    {cudaIpcOpenMemHandle, "devPtr"},
     {cudaIpcOpenEventHandle, "event"},
 });
 

@@ -1,6 +1,5 @@
-// Access between devices, and handles that are passed between processes.
+// Access between devices, and events that are passed between processes.
 #include "analyzers/environment/checks.hpp"
-#include "analyzers/pointers.hpp"
 #include "analyzers/streams/wording.hpp"
 #include "model/call_text.hpp"
 #include "model/text.hpp"
@@ -10,14 +9,13 @@ namespace {
 
 using enum Api;
 
-std::optional<Finding> bad_flags(const Inquiry& inquiry) {
-  const bool opens = inquiry.call.api() == cudaIpcOpenMemHandle;
+std::optional<Finding> peer_flags(const Inquiry& inquiry) {
   const std::uint64_t flags = inquiry.call.value("flags");
-  if (flags == (opens ? 1 : 0)) return std::nullopt;
-  const std::string_view wanted = opens ? "cudaIpcMemLazyEnablePeerAccess" : "0";
+  if (flags == 0) return std::nullopt;
   return Finding::proven(cudaErrorInvalidValue,
-                         fmt::format("flags is {}, but {} takes only {}.", flags, api_name(inquiry.call), wanted))
-      .fix(fmt::format("pass {} as flags.", wanted));
+                         fmt::format("flags is {}, but cudaDeviceEnablePeerAccess has none.", flags))
+      .guess("it may be a second device's number: access always goes from the current device.")
+      .fix("call cudaSetDevice(from), then cudaDeviceEnablePeerAccess(to, 0).");
 }
 
 std::optional<Finding> own_peer(const Inquiry& inquiry) {
@@ -84,26 +82,10 @@ std::optional<Finding> event_not_interprocess(const Inquiry& inquiry) {
       .fix("create it with cudaEventCreateWithFlags(&event, cudaEventInterprocess | cudaEventDisableTiming).");
 }
 
-std::optional<Finding> memory_not_shareable(const Inquiry& inquiry) {
-  const Pointer pointer = classify(inquiry, inquiry.call.value("devPtr"));
-  const bool pooled = pointer.kind == PointerKind::Live && pointer.allocation->pooled;
-  const bool host_visible =
-      pointer.is(MemoryKind::Managed) || pointer.is(MemoryKind::Pinned) || pointer.is(MemoryKind::Registered);
-  if (!pooled && !host_visible && !pointer.not_cuda_memory()) return std::nullopt;
-  Finding finding = Finding::proven(
-      cudaErrorInvalidValue, fmt::format("devPtr is {}{}, and only memory from cudaMalloc can be shared this way.",
-                                         pointer_text(inquiry, pointer), pooled ? " from a pool" : ""));
-  return add_origin(finding, inquiry, pointer)
-      .fix(pooled ? "allocate it with cudaMalloc, or share it with cudaMemPoolExportPointer."
-                  : "pass a pointer that cudaMalloc returned.");
-}
-
 // A handle's bytes are not recorded, so which process made it is not known for certain.
 std::optional<Finding> opened_by_exporter(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-  const SharingState& sharing = inquiry.state.streams.sharing();
-  const std::optional<Origin>& exported =
-      call.api() == cudaIpcOpenMemHandle ? sharing.exported_memory() : sharing.exported_event();
+  const std::optional<Origin>& exported = inquiry.state.streams.sharing().exported_event();
   if (call.error != cudaErrorDeviceUninitialized || !exported) return std::nullopt;
   return Finding::likely(call.error,
                          "the handle seems to come from this same process, and only another process can open it.")
@@ -117,10 +99,7 @@ std::optional<Finding> opened_by_exporter(const Inquiry& inquiry) {
 
 std::vector<Rule> sharing_rules() {
   return {
-      {"sharing.bad-flags",
-       {cudaErrorInvalidValue},
-       calls<cudaDeviceEnablePeerAccess, cudaIpcOpenMemHandle>,
-       bad_flags},
+      {"sharing.peer-flags", {cudaErrorInvalidValue}, calls<cudaDeviceEnablePeerAccess>, peer_flags},
       {"sharing.own-peer",
        {cudaErrorPeerAccessUnsupported, cudaErrorInvalidDevice},
        calls<cudaDeviceEnablePeerAccess, cudaDeviceGetP2PAttribute>,
@@ -137,10 +116,9 @@ std::vector<Rule> sharing_rules() {
        {cudaErrorInvalidResourceHandle},
        calls<cudaIpcGetEventHandle>,
        event_not_interprocess},
-      {"sharing.memory-not-shareable", {cudaErrorInvalidValue}, calls<cudaIpcGetMemHandle>, memory_not_shareable},
-      {"sharing.opened-by-exporter",
+      {"sharing.event-opened-by-exporter",
        {cudaErrorDeviceUninitialized},
-       calls<cudaIpcOpenMemHandle, cudaIpcOpenEventHandle>,
+       calls<cudaIpcOpenEventHandle>,
        opened_by_exporter},
   };
 }

@@ -92,7 +92,8 @@ std::optional<Finding> null_handle(const Inquiry& inquiry) {
 
 std::optional<Finding> destroyed_handle(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-  if (call.error != cudaErrorInvalidValue) return std::nullopt;
+  // A call that crashed has no error.
+  if (call.failed() && call.error != cudaErrorInvalidValue) return std::nullopt;
   for (const Field& field : call.function->fields) {
     const Lifetime* object = object_of(inquiry, role_of(field), call.value(field));
     if (!object || !object->released) continue;

@@ -111,9 +111,10 @@ std::optional<Finding> destroys_default_stream(const Inquiry& inquiry) {
 template <class Object>
 std::optional<Finding> used_after_destroy(const Inquiry& inquiry, FieldKind kind, const Registry<Object>& registry) {
   const Call& call = inquiry.call;
-  if (!may_be_bad_handle(call.error)) return std::nullopt;
+  // A call that crashed has no error.
+  if (call.failed() && !may_be_bad_handle(call.error)) return std::nullopt;
   for (const Field* field : parameters_of(call, kind)) {
-    const Object* object = registry.find(call.value(*field));
+    const Object* object = call.value(*field) > kPerThreadStream ? registry.find(call.value(*field)) : nullptr;
     if (!object || !object->released) continue;
     const bool is_event = kind == FieldKind::Event;
     const std::string name = (is_event ? event_name : stream_name)(object->address, inquiry.state);
@@ -145,7 +146,8 @@ std::optional<int> device_of_stream(const Inquiry& inquiry) {
 
 std::optional<Finding> launch_on_other_device(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-  const Stream* stream = inquiry.state.streams.streams().find(stream_of(call));
+  const Address handle = stream_of(call);
+  const Stream* stream = handle > kPerThreadStream ? inquiry.state.streams.streams().find(handle) : nullptr;
   if (!stream || !stream->live() || stream->device == call.device) return std::nullopt;
   const std::string name = stream_text(inquiry);
   Finding finding =

@@ -71,7 +71,7 @@ struct Workbench {
   // Releases what a call made and replaces what it released. No capture may be open.
   void tidy() {
     release(made_device, cudaFree);
-    made_pooled = nullptr;
+    made_pooled = nullptr;  // left to the pool: it may belong to a graph that never ran
     release(made_pinned, cudaFreeHost);
     release(made_registered, cudaHostUnregister);
     release(made_array, cudaFreeArray);
@@ -109,14 +109,13 @@ struct Workbench {
 };
 
 struct BenchCall {
-  const char* text;
   cudaError_t (*run)(Workbench& bench);
 };
 
-#define BENCH_CALL(...)                                     \
-  BenchCall{#__VA_ARGS__, [](Workbench& w) -> cudaError_t { \
-              __VA_ARGS__;                                  \
-            }}
+#define BENCH_CALL(...)                              \
+  BenchCall {                                        \
+    [](Workbench& w) -> cudaError_t { __VA_ARGS__; } \
+  }
 
 inline cudaError_t prefetch(Workbench& w) {
 #if CUDART_VERSION >= 13000
