@@ -1,0 +1,84 @@
+"""The examples whose mistake is the machine's driver: real runtimes, on no libcuda, the toolkit's stub or a stand-in."""
+
+import ctypes.util
+import shutil
+
+import pytest
+from recording import checking
+from recording.packing import all_programs
+from support.programs import build_host, toolkit
+from support.running import run, traced
+
+# What cuInit answers, and the library's path.
+STAND_INS = {
+    "old": (0, "libcuda.so.440.33.01"),
+    "earlier-minor": (36, "libcuda.so.999.1"),
+    "mismatched": (803, "libcuda.so.999.1"),
+    "compat": (804, "compat/libcuda.so.999.1"),
+    "no-gpu": (100, "libcuda.so.999.1"),
+    "not-ready": (802, "libcuda.so.999.1"),
+    "exclusive": (46, "libcuda.so.999.1"),
+    "no-peers": (217, "libcuda.so.999.1"),
+}
+PROGRAMS = {program.toolkit: program for program in all_programs("examples") if program.family == "environment"}
+EXAMPLES = {
+    need.removeprefix("driver="): example
+    for example in checking.examples_by_name().values()
+    for need in example.needs
+    if need.startswith("driver=")
+}
+
+
+def install_driver(kind, version, folder):
+    """Returns the folder to search for libcuda.so.1."""
+    if kind == "none":
+        if ctypes.util.find_library("cuda"):
+            pytest.skip("this machine has a driver")
+        return folder
+    if kind == "stub":
+        source, name = toolkit("11.8" if version == "11.8" else "13.0") / "lib64/stubs/libcuda.so", "stubs/libcuda.so"
+    else:
+        result, name = STAND_INS[kind]
+        claimed = 10020 if kind == "old" else int(version.partition(".")[0]) * 1000
+        flags = ["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", f"-DVERSION={claimed}", f"-DINIT_RESULT={result}"]
+        source = build_host("tests/environment/stand_in_driver.cpp", *flags)
+    library = folder / name
+    library.parent.mkdir(exist_ok=True)
+    shutil.copy(source, library)
+    (library.parent / "libcuda.so.1").symlink_to(library.name)
+    return library.parent
+
+
+def run_on(kind, version, folder, runner=traced, **variables):
+    search_path = install_driver(kind, version, folder)
+    variables = {"LD_LIBRARY_PATH": search_path, "CUDA_VISIBLE_DEVICES": None, **variables}
+    return runner(PROGRAMS[version].built(True), EXAMPLES[kind].name, **variables)
+
+
+# No driver is an earlier minor version than 13.0.
+CASES = [(kind, version) for kind in EXAMPLES for version in PROGRAMS if (kind, version) != ("earlier-minor", "13.0")]
+
+
+@pytest.mark.parametrize(("kind", "version"), CASES)
+def test_the_driver_is_named_as_the_cause(kind, version, tmp_path):
+    result = run_on(kind, version, tmp_path)
+    assert checking.problem(EXAMPLES[kind], "mistake", result.status, result.stdout, result.reports) is None
+    (tmp_path / "untraced").mkdir()
+    assert result.stdout == run_on(kind, version, tmp_path / "untraced", runner=run).stdout
+
+
+@pytest.mark.parametrize("kind", EXAMPLES)
+def test_the_same_code_passes_with_a_working_driver(kind):
+    result = traced(PROGRAMS["13.0"].built(False), EXAMPLES[kind].name, "fixed", CUWHY_SIMULATE="h100,h100")
+    assert checking.problem(EXAMPLES[kind], "repair", result.status, result.stdout, result.reports) is None
+
+
+@pytest.mark.parametrize("kind", ["none", "stub", "old", "mismatched"])
+def test_the_cause_gives_the_path_that_was_searched(kind, tmp_path):
+    (failure,) = run_on(kind, "13.0", tmp_path).failures
+    assert f"LD_LIBRARY_PATH is {tmp_path}" in checking.wording(failure["causes"][0])
+
+
+def test_a_hiding_variable_is_not_blamed_when_there_is_no_driver(tmp_path):
+    (failure,) = run_on("none", "13.0", tmp_path, CUDA_VISIBLE_DEVICES="").failures
+    assert [cause["rule"] for cause in failure["causes"]] == ["environment.no-driver"]
