@@ -61,8 +61,10 @@ void read_launch_attributes(const Call& call, LaunchDetails& details, const Stac
     int padding;
     Dim3 value;
   } attribute{};
-  const Address list = call.value("config.attrs");
-  for (std::uint64_t index = 0; index < std::min(call.value("config.numAttrs"), kMostAttributes); ++index) {
+  const bool launches = call.api() == Api::cudaLaunchKernelExC;
+  const Address list = call.value(launches ? "config.attrs" : "launchConfig.attrs");
+  const std::uint64_t count = call.value(launches ? "config.numAttrs" : "launchConfig.numAttrs");
+  for (std::uint64_t index = 0; index < std::min(count, kMostAttributes); ++index) {
     if (!read_argument(list + index * kAttributeBytes, &attribute, sizeof attribute, live_stack)) return;
     if (attribute.id == cudaLaunchAttributeClusterDimension) details.cluster = attribute.value;
     if (attribute.id == cudaLaunchAttributeCooperative) details.cooperative = static_cast<int>(attribute.value.x);
@@ -78,7 +80,10 @@ void capture_extra(Call& call, const Capture& capture, const StackBounds& live_s
   }
   LaunchDetails details;
   read_kernel_arguments(call.value("args"), details, live_stack);
-  if (call.api() == Api::cudaLaunchKernelExC) read_launch_attributes(call, details, live_stack);
+  if (is_one_of(call.api(), {Api::cudaLaunchKernelExC, Api::cudaOccupancyMaxActiveClusters,
+                             Api::cudaOccupancyMaxPotentialClusterSize})) {
+    read_launch_attributes(call, details, live_stack);
+  }
   std::memcpy(into, &details, sizeof details);
 }
 

@@ -55,9 +55,10 @@ Fit fit_of(std::span<const Target> targets, int capability, int driver_version) 
 }
 
 const Target* best_target(std::span<const Target> targets, int capability, int driver_version) {
+  // The driver does not fall back on PTX for an older architecture when it cannot read the closest.
   const auto merit = [&](const Target& target) {
-    return std::tuple(-static_cast<int>(fit_of(target, capability, driver_version)), target.architecture,
-                      target.suffix == "a", target.suffix == "f");
+    return std::tuple(target.kind == CodeKind::Machine, target.architecture, target.suffix == "a", target.suffix == "f",
+                      runs(fit_of(target, capability, driver_version)));
   };
   const Target* best = nullptr;
   for (const Target& target : targets) {

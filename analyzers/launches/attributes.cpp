@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "analyzers/launches/checks.hpp"
+#include "analyzers/launches/occupancy.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy::launches {
@@ -36,8 +37,9 @@ std::optional<Finding> bad_cluster_side(const Inquiry& inquiry) {
   const Kernel* kernel = kernel_of(inquiry);
   const KernelResources* resources = resources_of(inquiry, kernel);
   if (resources && resources->required_cluster[0] != 0) {
-    return Finding::proven(cudaErrorNotPermitted,
-                           fmt::format("the cluster size of {} is fixed by its __cluster_dims__.", kernel_name(kernel)))
+    return proven_or_likely(
+               inquiry, cudaErrorInvalidValue, {cudaErrorNotPermitted},
+               fmt::format("the cluster size of {} is fixed by its __cluster_dims__.", kernel_name(kernel)))
         .fix("remove this call, or remove __cluster_dims__ from the kernel.");
   }
   const int value = inquiry.call.int_value("value");
@@ -51,6 +53,26 @@ std::optional<Finding> bad_block_size(const Call& call) {
   if (!call.has("blockSize") || threads > 0) return std::nullopt;
   return invalid(fmt::format("blockSize is {}, and a block has at least 1 thread.", threads),
                  "pass the threads in one block of the launch, such as 256.");
+}
+
+std::optional<Finding> bad_block_count(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const int blocks = call.int_value("numBlocks");
+  if (blocks <= 0)
+    return invalid(fmt::format("numBlocks is {}.", blocks),
+                   "pass the blocks that should share a multiprocessor: at least 1.");
+  const Kernel* kernel = kernel_of(inquiry);
+  if (!kernel || !inquiry.device()) return std::nullopt;
+  const KernelResources* resources = resources_of(inquiry, kernel);
+  const auto most = blocks_per_multiprocessor(*inquiry.device(), resources ? *resources : KernelResources{},
+                                              kernel->settings_on(call.device), call.value("blockSize"), 0);
+  if (!most || blocks <= *most) return std::nullopt;
+  return invalid(
+      fmt::format(
+          "numBlocks is {}, but even with no dynamic shared memory a multiprocessor holds {} of {} with {} threads.",
+          blocks, counted(static_cast<std::uint64_t>(*most), "block"), kernel_name(kernel), call.value("blockSize")),
+      *most > 0 ? fmt::format("pass a numBlocks of at most {}, or a smaller blockSize.", *most)
+                : "pass a blockSize within the kernel's maxThreadsPerBlock.");
 }
 
 }  // namespace
@@ -117,8 +139,15 @@ std::optional<Finding> null_result(const Inquiry& inquiry) {
   const Field* result = second ? call.function->field(call.has("paramOffset") ? "paramOffset" : "paramCount")
                                : &call.function->fields.front();
   if (!result || call.value(*result) != 0) return std::nullopt;
-  return invalid(fmt::format("{} is null, so the answer has nowhere to go.", result->path),
-                 fmt::format("pass the address of a variable as {}.", result->path));
+  Finding finding = invalid(fmt::format("{} is null, so the answer has nowhere to go.", result->path),
+                            fmt::format("pass the address of a variable as {}.", result->path));
+  if (is_one_of(call.api(),
+                {Api::cudaGetFuncBySymbol, Api::cudaGetKernel, Api::cudaOccupancyAvailableDynamicSMemPerBlock})) {
+    // These do not look: they crash, or write nothing.
+    finding.error = call.error;
+    finding.cause.certainty = Certainty::Likely;
+  }
+  return finding;
 }
 
 std::optional<Finding> bad_query(const Inquiry& inquiry) {
@@ -128,10 +157,7 @@ std::optional<Finding> bad_query(const Inquiry& inquiry) {
     return invalid(fmt::format("flags is {}, which is no occupancy flag.", hex(call.value("flags"))),
                    "pass cudaOccupancyDefault or cudaOccupancyDisableCachingOverride.");
   }
-  if (call.api() == Api::cudaOccupancyAvailableDynamicSMemPerBlock && call.int_value("numBlocks") <= 0) {
-    return invalid(fmt::format("numBlocks is {}.", call.int_value("numBlocks")),
-                   "pass the blocks that should share a multiprocessor: at least 1.");
-  }
+  if (call.api() == Api::cudaOccupancyAvailableDynamicSMemPerBlock) return bad_block_count(inquiry);
   if (call.api() != Api::cudaFuncGetParamInfo) return std::nullopt;
   const Kernel* kernel = kernel_of(inquiry);
   const KernelResources* resources = resources_of(inquiry, kernel);

@@ -12,7 +12,9 @@ constexpr int kFirstToPassUnknownFunctionsOn = 13000;
 bool has_kernels(const Inquiry& inquiry) { return !inquiry.state.code.kernels().empty(); }
 
 cudaError unknown_function_error(const Inquiry& inquiry, Address function) {
-  const bool taken_for_handle = function && inquiry.runtime_version() >= kFirstToPassUnknownFunctionsOn;
+  const bool wants_host_function = is_one_of(inquiry.call.api(), {Api::cudaGetFuncBySymbol, Api::cudaGetKernel});
+  const bool taken_for_handle =
+      function && !wants_host_function && inquiry.runtime_version() >= kFirstToPassUnknownFunctionsOn;
   return taken_for_handle ? cudaErrorInvalidResourceHandle : cudaErrorInvalidDeviceFunction;
 }
 
@@ -34,14 +36,23 @@ std::optional<Finding> missing_configuration(const Inquiry& inquiry) {
                                        kernel_name(inquiry.state.code.kernel(call.value("func")))))
         .fix("call cudaConfigureCall before each cudaLaunch, on the same thread, or launch with <<<grid, block>>>.");
   }
-  for (const char* name : {"config", "launchConfig", "pNodeParams"}) {
-    if (!call.has(name) || call.value(name) != 0) continue;
-    return Finding::proven(cudaErrorInvalidValue,
-                           fmt::format("{} is null, so the call has no grid and no block.", name))
+  if (call.api() == Api::cudaLaunchKernel || call.api() == Api::cudaLaunchCooperativeKernel) return std::nullopt;
+  const bool node = is_kernel_node(call.api());
+  const std::string name = node ? "pNodeParams" : call.has("config") ? "config" : "launchConfig";
+  if (!call.has(name)) return std::nullopt;
+  if (call.value(name) == 0) {
+    std::string summary = fmt::format("{} is null, so the call has no grid and no block.", name);
+    // Only the graph calls look. The others crash.
+    return (node ? Finding::proven(cudaErrorInvalidValue, std::move(summary))
+                 : Finding::likely(call.error, std::move(summary)))
         .fix(fmt::format("pass the address of a {} with its gridDim and blockDim set.",
-                         is_kernel_node(call.api()) ? "cudaKernelNodeParams" : "cudaLaunchConfig_t"));
+                         node ? "cudaKernelNodeParams" : "cudaLaunchConfig_t"));
   }
-  return std::nullopt;
+  if (call.api() != Api::cudaLaunchKernelExC || call.value("config.attrs") != 0 || call.value("config.numAttrs") == 0)
+    return std::nullopt;
+  return Finding::proven(cudaErrorInvalidValue,
+                         fmt::format("config.numAttrs is {}, but config.attrs is null.", call.value("config.numAttrs")))
+      .fix("point attrs at the cudaLaunchAttribute array, or set numAttrs to 0.");
 }
 
 std::optional<Finding> not_a_kernel(const Inquiry& inquiry) {
@@ -69,6 +80,11 @@ std::optional<Finding> not_a_kernel(const Inquiry& inquiry) {
         .fix("pass the __global__ function itself, as (void*)kernel. Launch a CUfunction with cuLaunchKernel.");
   }
   Finding finding = no_kernel(inquiry, *function, pointer_text(inquiry, pointer));
+  if (pointer.kind == PointerKind::Nowhere && finding.error == cudaErrorInvalidResourceHandle) {
+    // The driver follows the pointer, and crashes.
+    finding.error = inquiry.call.error;
+    finding.cause.certainty = Certainty::Likely;
+  }
   if (region == Region::Stack) finding.guess("it may be the address of a function pointer, with one & too many.");
   if (region == Region::Constant)
     finding.guess("it may be the kernel's name as a string, which CUDA 5.0 stopped taking.");
@@ -82,7 +98,8 @@ std::optional<Finding> bad_argument_list(const Inquiry& inquiry, const LaunchReq
   const bool has_extra = request.node && call.value("pNodeParams.extra") != 0;
   if (call.value(list) != 0) {
     if (!has_extra) return std::nullopt;
-    return Finding::proven(
+    // An empty extra list is allowed, and its contents are not recorded.
+    return Finding::likely(
                cudaErrorInvalidValue,
                fmt::format("the node of {} has both kernelParams and extra, and takes its arguments from only one.",
                            request.name()))

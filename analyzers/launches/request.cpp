@@ -18,13 +18,17 @@ std::optional<LaunchRequest> request_of(const Inquiry& inquiry) {
   const std::optional<Launch> launch = inquiry.state.launches.configuration_of(inquiry.call);
   const Device* device = launch ? inquiry.device() : nullptr;
   if (!device) return std::nullopt;
-  const Kernel* kernel = inquiry.state.code.kernel(launch->function);
-  return LaunchRequest{*launch,
-                       device,
-                       kernel,
-                       resources_of(inquiry, kernel),
-                       kernel ? kernel->settings_on(inquiry.call.device) : KernelSettings{},
-                       is_kernel_node(inquiry.call.api())};
+  return request_of(inquiry, *launch, *device, is_kernel_node(inquiry.call.api()));
+}
+
+LaunchRequest request_of(const Inquiry& inquiry, const Launch& launch, const Device& device, bool node) {
+  const Kernel* kernel = inquiry.state.code.kernel(launch.function);
+  return {launch,
+          &device,
+          kernel,
+          resources_of(inquiry, kernel),
+          kernel ? kernel->settings_on(inquiry.call.device) : KernelSettings{},
+          node};
 }
 
 const KernelResources* resources_of(const Inquiry& inquiry, const Kernel* kernel) {

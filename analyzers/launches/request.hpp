@@ -33,6 +33,7 @@ std::optional<Finding> on_request(const Inquiry& inquiry) {
   return request ? kCheck(inquiry, *request) : std::nullopt;
 }
 
+LaunchRequest request_of(const Inquiry& inquiry, const Launch& launch, const Device& device, bool node);
 const KernelResources* resources_of(const Inquiry& inquiry, const Kernel* kernel);
 // A long name is cut short: templates can run to kilobytes.
 std::string kernel_name(const Registered* kernel);

@@ -29,6 +29,11 @@ std::string shared_text(const LaunchRequest& request) {
                      total_shared_bytes(request), static_bytes(request), request.shared_bytes());
 }
 
+// A cooperative launch first asks how many blocks fit, and hears that none does.
+cudaError shared_error(const LaunchRequest& request) {
+  return request.launch.cooperative ? cudaErrorCooperativeLaunchTooLarge : cudaErrorInvalidValue;
+}
+
 std::string unread_text(const LaunchRequest& request) {
   return fmt::format("no machine code of {} for this GPU could be read; a build with {} lets cuwhy give exact figures.",
                      request.name(), gencode_flag(request.device->capability()));
@@ -125,7 +130,7 @@ std::optional<Finding> shared_memory_too_large(const Inquiry& /*inquiry*/, const
   if (total_shared_bytes(request) == 0) return std::nullopt;
   const std::optional<std::uint64_t> most = most_shared_bytes(*request.device);
   if (!most || total_shared_bytes(request) <= *most) return std::nullopt;
-  Finding finding = Finding::proven(cudaErrorInvalidValue,
+  Finding finding = Finding::proven(shared_error(request),
                                     fmt::format("{}, but a block on {} can have at most {}.", shared_text(request),
                                                 request.device->name, bytes_text(*most)));
   finding.because(request.sentence());
@@ -164,7 +169,7 @@ std::optional<Finding> shared_memory_needs_opt_in(const Inquiry& inquiry, const 
                : fmt::format("{}, but a block gets {} unless the program opts in to more.", shared_text(request),
                              bytes_text(limit_of(request, cudaDevAttrMaxSharedMemoryPerBlock)));
   const bool settings_known = request.kernel && !request.kernel->handed_to_driver_api;
-  Finding finding = (settings_known ? Finding::proven : Finding::likely)(cudaErrorInvalidValue, std::move(summary));
+  Finding finding = (settings_known ? Finding::proven : Finding::likely)(shared_error(request), std::move(summary));
   finding.because(request.sentence());
   if (opted_in)
     finding.because(fmt::format("the limit came from {}.", name_of(opted_in->api)), inquiry.site_of(*opted_in));
@@ -184,7 +189,7 @@ std::optional<Finding> shared_memory_needs_opt_in(const Inquiry& inquiry, const 
 }
 
 std::optional<Finding> local_memory_too_large(const Inquiry& inquiry, const LaunchRequest& request) {
-  if (!request.resources || request.resources->local_bytes == 0 || request.node) return std::nullopt;
+  if (!request.resources || request.resources->local_bytes == 0) return std::nullopt;
   const std::uint64_t each = request.resources->local_bytes;
   const std::uint64_t most = (request.device->capability() < 20 ? 16U : 512U) * std::uint64_t{1024};
   const char* fix = "move the kernel's large local arrays into a buffer from cudaMalloc, with a slice for each thread.";

@@ -1,5 +1,6 @@
 #include "analyzers/families.hpp"
 #include "analyzers/launches/checks.hpp"
+#include "model/text.hpp"
 
 namespace cuwhy {
 namespace {
@@ -25,6 +26,34 @@ bool queries_kernel(const Function& function) {
 
 bool takes_configuration(const Function& function) { return configures_kernel(function) || queries_clusters(function); }
 
+// A node's limits that the driver checks only when the graph is made ready to run.
+bool readies_kernel(const Function& function) {
+  using enum Api;
+  return is_launch(function.api) ||
+         is_one_of(function.api, {cudaGraphExecKernelNodeSetParams, cudaGraphInstantiate, cudaGraphInstantiateWithFlags,
+                                  cudaGraphInstantiateWithParams, cudaGraphLaunch, cudaGraphUpload});
+}
+
+bool places_clusters(const Function& function) {
+  return configures_kernel(function) || readies_kernel(function) || function.api == Api::cudaOccupancyMaxActiveClusters;
+}
+
+// Also puts each kernel of a graph to the check. A node may have changed since it was added, so that proves nothing.
+template <std::optional<Finding> (*kCheck)(const Inquiry&, const LaunchRequest&)>
+std::optional<Finding> on_request_or_graph(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  if (takes_configuration(*call.function)) return on_request<kCheck>(inquiry);
+  if (!call.failed() || !inquiry.device()) return std::nullopt;
+  for (const PastLaunch& node : inquiry.state.launches.kernels_of(call.first(FieldKind::Handle).value_or(0))) {
+    std::optional<Finding> finding = kCheck(inquiry, request_of(inquiry, node.launch, *inquiry.device(), true));
+    if (!finding || finding->error != call.error) continue;
+    finding->cause.certainty = Certainty::Likely;
+    return finding->because(fmt::format("the node came from {}.", name_of(node.origin.api)),
+                            inquiry.site_of(node.origin));
+  }
+  return std::nullopt;
+}
+
 bool takes_kernel(const Function& function) {
   return configures_kernel(function) || sets_attribute(function) || queries_kernel(function);
 }
@@ -35,12 +64,14 @@ std::vector<Rule> launch_rules() {
   using namespace launches;
   const std::vector<cudaError> value{cudaErrorInvalidValue};
   const std::vector<cudaError> dimension{cudaErrorInvalidConfiguration, cudaErrorInvalidValue};
-  const std::vector<cudaError> cluster{cudaErrorInvalidClusterSize, cudaErrorInvalidValue};
+  const std::vector<cudaError> shared{cudaErrorInvalidValue, cudaErrorCooperativeLaunchTooLarge};
+  const std::vector<cudaError> cluster{cudaErrorInvalidClusterSize};
   return {
       {"launch.missing-configuration",
        {cudaErrorMissingConfiguration, cudaErrorInvalidValue},
        takes_configuration,
        missing_configuration},
+      {"launch.null-result", value, queries_kernel, null_result},
       {"launch.not-a-kernel",
        {cudaErrorInvalidDeviceFunction, cudaErrorInvalidResourceHandle, cudaErrorInvalidValue},
        takes_kernel,
@@ -56,13 +87,18 @@ std::vector<Rule> launch_rules() {
        {cudaErrorInvalidValue, cudaErrorInvalidConfiguration, cudaErrorLaunchOutOfResources},
        configures_kernel,
        on_request<above_launch_bounds>},
-      {"launch.shared-memory-too-large", value, configures_kernel, on_request<shared_memory_too_large>},
-      {"launch.shared-memory-needs-opt-in", value, configures_kernel, on_request<shared_memory_needs_opt_in>},
-      {"launch.too-many-registers", {cudaErrorLaunchOutOfResources}, configures_kernel, on_request<too_many_registers>},
-      {"launch.cluster-incomplete", cluster, configures_kernel, on_request<cluster_incomplete>},
-      {"launch.cluster-differs-from-kernel", cluster, configures_kernel, on_request<cluster_differs_from_kernel>},
-      {"launch.grid-not-multiple-of-cluster", cluster, configures_kernel, on_request<grid_not_multiple_of_cluster>},
-      {"launch.cluster-too-large", cluster, configures_kernel, on_request<cluster_too_large>},
+      {"launch.shared-memory-too-large", shared, configures_kernel, on_request<shared_memory_too_large>},
+      {"launch.shared-memory-needs-opt-in", shared, configures_kernel, on_request<shared_memory_needs_opt_in>},
+      {"launch.too-many-registers",
+       {cudaErrorLaunchOutOfResources},
+       readies_kernel,
+       on_request_or_graph<too_many_registers>},
+      {"launch.cluster-incomplete", cluster, places_clusters, on_request_or_graph<cluster_incomplete>},
+      {"launch.cluster-differs-from-kernel", cluster, places_clusters,
+       on_request_or_graph<cluster_differs_from_kernel>},
+      {"launch.grid-not-multiple-of-cluster", cluster, places_clusters,
+       on_request_or_graph<grid_not_multiple_of_cluster>},
+      {"launch.cluster-too-large", cluster, places_clusters, on_request_or_graph<cluster_too_large>},
       {"launch.cooperative-too-large",
        {cudaErrorCooperativeLaunchTooLarge},
        configures_kernel,
@@ -70,11 +106,11 @@ std::vector<Rule> launch_rules() {
       {"launch.bad-argument-list", value, configures_kernel, on_request<bad_argument_list>},
       {"launch.local-memory-too-large",
        {cudaErrorInvalidValue, cudaErrorMemoryAllocation},
-       configures_kernel,
-       on_request<local_memory_too_large>},
+       readies_kernel,
+       on_request_or_graph<local_memory_too_large>},
       {"launch.opt-in-too-large", value, sets_attribute, opt_in_too_large},
       {"launch.bad-attribute", {cudaErrorInvalidValue, cudaErrorNotPermitted}, sets_attribute, bad_attribute},
-      {"launch.null-result", value, queries_kernel, null_result},
+
       {"launch.bad-query", value, queries_kernel, bad_query},
   };
 }

@@ -79,6 +79,8 @@ std::optional<Load> needed_load(const Inquiry& inquiry) {
     return load_of(inquiry, *kernel, "kernel", cudaErrorInvalidDeviceFunction);
   }
   const Address symbol = call.first(FieldKind::Symbol).value_or(0);
+  const bool copies_nothing = symbol && call.has("count") && call.value("count") == 0 && !call.first(FieldKind::Handle);
+  if (copies_nothing) return std::nullopt;
   if (const Variable* variable = code.variable(symbol))
     return load_of(inquiry, *variable, "variable", cudaErrorInvalidSymbol);
   if (!code.references().empty()) {

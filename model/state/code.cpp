@@ -5,6 +5,8 @@
 namespace cuwhy {
 namespace {
 
+constexpr int kFirstToKeepSettingsOverReset = 13000;
+
 void set_attribute(KernelSettings& settings, int attribute, int value, const Origin& origin) {
   switch (attribute) {
     case cudaFuncAttributeMaxDynamicSharedMemorySize:
@@ -102,6 +104,7 @@ void CodeState::apply(const Call& call, const Origin& origin) {
       break;
     case Api::cudaDeviceReset:
     case Api::cudaThreadExit:
+      if (call.runtime_version >= kFirstToKeepSettingsOverReset) break;
       for (auto& entry : kernels_) entry.second.settings.erase(call.device);
       break;
     default:

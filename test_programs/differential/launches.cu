@@ -76,8 +76,6 @@ const void* any_kernel(Generator& g) {
 
 const void* no_kernel(Generator& g) {
   static char data[256];
-  static const bool risky = std::getenv("RISKY");
-  if (!risky && CUDART_VERSION >= 13000) return nullptr;
   return g.one_of<const void*>({nullptr, address(host_function), address(host_function), data});
 }
 
@@ -199,7 +197,8 @@ void launch(Generator& g) {
   const Request r = any_request(g);
   const cudaStream_t stream = g.one_of<cudaStream_t>({nullptr, cudaStreamPerThread});
   if (r.cluster.x || r.cluster.y || g.percent(30)) {
-    const Configuration configuration(r);
+    Configuration configuration(r);
+    if (g.percent(1)) configuration.config.attrs = nullptr;
     g.tried(cudaLaunchKernelExC(&configuration.config, r.function, r.arguments));
   } else if (r.cooperative || g.percent(10)) {
     g.tried(cudaLaunchCooperativeKernel(r.function, r.grid, r.block, r.arguments, r.shared, stream));
@@ -217,12 +216,17 @@ void kernel_node(Generator& g) {
                                   static_cast<unsigned>(r.shared), r.arguments, nullptr};
   void* extra[] = {nullptr};
   if (r.arguments && g.percent(3)) parameters.extra = extra;
-  cudaKernelNodeParams legal{const_cast<void*>(address(takes_pointer)), 2, 32, 0, arguments, nullptr};
+  cudaKernelNodeParams legal{const_cast<void*>(address(hungry<20>)), 2, 32, 0, arguments, nullptr};
   cudaGraph_t graph = nullptr;
   cudaGraphNode_t node = nullptr;
   SETUP(cudaGraphCreate(&graph, 0));
   if (g.percent(50)) {
-    g.tried(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &parameters));
+    cudaGraphExec_t executable = nullptr;
+    if (g.tried(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &parameters)) == cudaSuccess &&
+        g.tried(cudaGraphInstantiateWithFlags(&executable, graph, 0)) == cudaSuccess) {
+      g.tried(cudaGraphLaunch(executable, nullptr));
+      SETUP(cudaGraphExecDestroy(executable));
+    }
   } else if (g.percent(60)) {
     SETUP(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &legal));
     g.tried(cudaGraphKernelNodeSetParams(node, &parameters));

@@ -36,8 +36,10 @@ EXAMPLE(fault_null_argument, "fault.null-argument", "store null", "kernels") {
 
 EXAMPLE(fault_freed_argument, "fault.freed-argument", "store cudaFree", "kernels") {
   int* device = device_buffer<int>(16 << 20);
-  MISTAKE(SETUP(cudaFree(device)));
   store<<<1, 1>>>(device);
+  SETUP(cudaDeviceSynchronize());
+  MISTAKE(SETUP(cudaFree(device)));
+  store<<<1, 1>>>(device + (8 << 20));
   OBSERVE(cudaDeviceSynchronize());
 }
 
