@@ -75,6 +75,12 @@ std::optional<Finding> no_such_device(const Inquiry& inquiry) {
   return std::nullopt;
 }
 
+std::optional<Finding> null_pointer(const Inquiry& inquiry) {
+  // This call alone looks at its ordinals first.
+  if (inquiry.call.api() == cudaDeviceCanAccessPeer && no_such_device(inquiry)) return std::nullopt;
+  return null_argument(inquiry, kRequired);
+}
+
 Finding unknown_value(const Inquiry& inquiry, int value, std::string summary) {
   const Environment* environment = inquiry.facts.environment();
   const bool measured =
@@ -183,7 +189,7 @@ std::optional<Finding> bus_id_too_short(const Inquiry& inquiry) {
 
 std::vector<Rule> device_rules() {
   return {
-      null_argument_rule<kRequired>("device.null-argument"),
+      {"device.null-argument", {cudaErrorInvalidValue}, is_listed<kRequired>, null_pointer},
       {"device.no-such-ordinal", {cudaErrorInvalidDevice, cudaErrorInvalidValue}, takes_ordinal, no_such_device},
       {"device.unknown-enumerator",
        {cudaErrorInvalidValue},

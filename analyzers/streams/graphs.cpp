@@ -204,6 +204,7 @@ std::optional<Finding> bad_dependency(const Inquiry& inquiry) {
   if (call.error != cudaErrorInvalidValue || call.value("numDependencies") == 0 || !graph || !graph->live())
     return std::nullopt;
   if (null_dependencies(inquiry) || null_argument(inquiry, kRequired)) return std::nullopt;
+  if (call.first(FieldKind::Event) == 0) return std::nullopt;
   const std::string_view fault =
       call.api() == Api::cudaGraphRemoveDependencies ? "is not in the graph, or runs the other way"
       : call.api() == Api::cudaGraphAddDependencies
@@ -259,7 +260,8 @@ std::vector<Rule> graph_rules() {
       {"graph.node-not-instantiated", {cudaErrorInvalidValue}, takes_executable_node, node_of_another_graph},
       {"graph.bad-dependency",
        {cudaErrorInvalidValue},
-       calls<cudaGraphAddDependencies, cudaGraphRemoveDependencies, cudaGraphAddEmptyNode>,
+       calls<cudaGraphAddDependencies, cudaGraphRemoveDependencies, cudaGraphAddEmptyNode, cudaGraphAddHostNode,
+             cudaGraphAddEventRecordNode, cudaGraphAddEventWaitNode>,
        bad_dependency},
       {"graph.dependency-cycle", {cudaErrorInvalidValue}, instantiates, dependency_cycle},
       {"graph.update-changes-topology",

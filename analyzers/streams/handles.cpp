@@ -190,8 +190,10 @@ std::optional<Finding> unknown_attribute(const Inquiry& inquiry) {
 
 std::optional<Finding> call_in_callback(const Inquiry& inquiry) {
   const std::optional<Origin>& queued = inquiry.state.streams.last_callback();
-  if (inquiry.call.error != cudaErrorNotPermitted || !queued || queued->thread == inquiry.call.thread)
-    return std::nullopt;
+  if (inquiry.call.error != cudaErrorNotPermitted || !queued) return std::nullopt;
+  // Only the simulator runs a callback on the thread that queued it.
+  const Environment* environment = inquiry.facts.environment();
+  if (queued->thread == inquiry.call.thread && !(environment && environment->simulated)) return std::nullopt;
   return Finding::likely(cudaErrorNotPermitted,
                          fmt::format("{} was called from a stream's callback or host function, which runs on the "
                                      "driver's own thread and may make no CUDA call.",

@@ -31,6 +31,8 @@ int cuDriverGetVersion(int* version) {
 
 int cuGetProcAddress(const char* name, void** function) {
   *function = own_function(name);
+  // Runtime 11.8 takes a driver with functions missing for an old one.
+  if (!*function) *function = own_function("cuInit");
   return 0;
 }
 

@@ -1,6 +1,6 @@
 """The examples whose mistake is the machine's driver: real runtimes, on no libcuda, the toolkit's stub or a stand-in."""
 
-import ctypes.util
+import ctypes
 import shutil
 
 import pytest
@@ -11,7 +11,7 @@ from support.running import run, traced
 
 # What cuInit answers, and the library's path.
 STAND_INS = {
-    "old": (0, "libcuda.so.440.33.01"),
+    "old": (100, "libcuda.so.440.33.01"),
     "earlier-minor": (36, "libcuda.so.999.1"),
     "mismatched": (803, "libcuda.so.999.1"),
     "compat": (804, "compat/libcuda.so.999.1"),
@@ -32,9 +32,11 @@ EXAMPLES = {
 def install_driver(kind, version, folder):
     """Returns the folder to search for libcuda.so.1."""
     if kind == "none":
-        if ctypes.util.find_library("cuda"):
-            pytest.skip("this machine has a driver")
-        return folder
+        try:
+            ctypes.CDLL("libcuda.so.1")
+        except OSError:
+            return folder
+        pytest.skip("this machine has a driver")
     if kind == "stub":
         source, name = toolkit("11.8" if version == "11.8" else "13.0") / "lib64/stubs/libcuda.so", "stubs/libcuda.so"
     else:
