@@ -18,6 +18,11 @@ Array request_in_driver(const Call& call);
 // Adds "array#1 holds 64 x 64 float, from cudaMallocArray", with the site.
 Finding& add_array_origin(Finding& finding, const Inquiry& inquiry, const Array& array);
 
+// For a mistake that the driver does not check for: it crashes, or gives an error that depends on the host's heap.
+// A simulated call always fails, with `usual_error`.
+std::optional<Finding> unchecked_mistake(const Inquiry& inquiry, cudaError usual_error, std::string summary);
+std::vector<cudaError> unchecked_errors();
+
 // The first of these pointer parameters that the call has, and that is null.
 std::optional<Finding> null_parameter(const Call& call, std::initializer_list<std::string_view> names);
 

@@ -1,7 +1,4 @@
 // The array that a call frees, queries, or makes a texture or surface over.
-#include <algorithm>
-#include <array>
-
 #include "analyzers/arrays/checks.hpp"
 #include "analyzers/arrays/formats.hpp"
 #include "analyzers/pointers.hpp"
@@ -13,15 +10,11 @@ namespace {
 
 using enum Api;
 
-// The driver follows a handle without checking it, so what a stale or wild one gives depends on the host's heap.
-constexpr auto kWildHandleErrors = std::to_array(
-    {cudaErrorContextIsDestroyed, cudaErrorInvalidResourceHandle, cudaErrorDeviceUninitialized, cudaErrorInvalidValue});
-
 constexpr auto frees = calls<cudaFreeArray, cudaFreeMipmappedArray>;
 constexpr auto asks_sparse = calls<cudaArrayGetSparseProperties, cudaMipmappedArrayGetSparseProperties>;
 constexpr auto asks_requirements = calls<cudaArrayGetMemoryRequirements, cudaMipmappedArrayGetMemoryRequirements>;
-constexpr auto checks_kind = calls<cudaGetMipmappedArrayLevel, cudaCreateTextureObject, cudaBindTextureToArray,
-                                   cudaBindTextureToMipmappedArray, cudaBindSurfaceToArray>;
+constexpr auto checks_kind = calls<cudaGetMipmappedArrayLevel, cudaCreateTextureObject, cudaCreateSurfaceObject,
+                                   cudaBindTextureToArray, cudaBindTextureToMipmappedArray, cudaBindSurfaceToArray>;
 
 bool asks_property(const Function& function) {
   return asks_sparse(function) || asks_requirements(function) || function.api == cudaArrayGetPlane;
@@ -29,7 +22,7 @@ bool asks_property(const Function& function) {
 
 bool takes_array(const Function& function) {
   return frees(function) || asks_property(function) || checks_kind(function) ||
-         is_one_of(function.api, {cudaGetChannelDesc, cudaArrayGetInfo, cudaCreateSurfaceObject});
+         is_one_of(function.api, {cudaGetChannelDesc, cudaArrayGetInfo});
 }
 
 struct Handle {
@@ -40,11 +33,13 @@ struct Handle {
   bool should_be_mipmapped() const { return name.ends_with("mipmap") || name == "mipmappedArray"; }
 };
 
-// Whether the runtime gives up before it looks at the array.
+// A bind gives up on a bad reference before it looks at the array.
 bool fails_earlier(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-  if (call.has("pResDesc")) return call.word_at(0) == 0;
-  return (call.has("texref") || call.has("surfref")) && !inquiry.state.code.reference(call.word_at(0));
+  const bool surface = call.has("surfref");
+  if (!surface && !call.has("texref")) return false;
+  const Reference* reference = inquiry.state.code.reference(call.word_at(0));
+  return !reference || reference->surface != surface;
 }
 
 std::optional<Handle> handle_of(const Inquiry& inquiry) {
@@ -60,14 +55,6 @@ std::optional<Handle> handle_of(const Inquiry& inquiry) {
 const Array* live_array_of(const Inquiry& inquiry) {
   const auto handle = handle_of(inquiry);
   return handle && handle->array && handle->array->live() ? handle->array : nullptr;
-}
-
-// A simulation knows every handle, and refuses a wild one where a real driver may also crash.
-std::optional<Finding> wild_handle(const Inquiry& inquiry, cudaError usual_error, std::string summary) {
-  const Environment* environment = inquiry.facts.environment();
-  if (environment && environment->simulated) return Finding::proven(usual_error, std::move(summary));
-  if (std::ranges::count(kWildHandleErrors, inquiry.call.error) == 0) return std::nullopt;
-  return Finding::likely(inquiry.call.error, std::move(summary));
 }
 
 std::optional<Finding> null_handle(const Inquiry& inquiry) {
@@ -98,7 +85,7 @@ std::optional<Finding> released(const Inquiry& inquiry) {
   if (!handle || !handle->array || !handle->array->released) return std::nullopt;
   const Origin& release = *handle->array->released;
   const std::string name = array_name(handle->value, inquiry.state);
-  auto finding = wild_handle(inquiry, cudaErrorContextIsDestroyed, fmt::format("{} was already freed.", name));
+  auto finding = unchecked_mistake(inquiry, cudaErrorContextIsDestroyed, fmt::format("{} was already freed.", name));
   if (!finding) return finding;
   add_array_origin(*finding, inquiry, *handle->array)
       .because(fmt::format("{} freed it.", name_of(release.api)), inquiry.site_of(release))
@@ -114,13 +101,14 @@ std::optional<Finding> unknown_handle(const Inquiry& inquiry) {
   const Pointer pointer = classify(inquiry, handle->value);
   // Graphics interop and the driver API also make arrays, whose handles lie on the heap.
   const bool may_be_array = !pointer.allocation && (!pointer.fact || pointer.fact->region == Region::Heap);
-  auto finding = wild_handle(
+  auto finding = unchecked_mistake(
       inquiry, cudaErrorInvalidResourceHandle,
       fmt::format("{} is no array that a traced call made: it is {}.", handle->name, pointer_text(inquiry, pointer)));
   if (!finding) return finding;
-  if (may_be_array && finding->cause.certainty == Certainty::Likely && finding->error == cudaErrorInvalidValue) {
-    return std::nullopt;
-  }
+  const bool names_handle = finding->error == cudaErrorInvalidResourceHandle ||
+                            finding->error == cudaErrorDeviceUninitialized ||
+                            finding->error == cudaErrorContextIsDestroyed;
+  if (may_be_array && !names_handle && inquiry.call.failed()) return std::nullopt;
   if (pointer.allocation) add_origin(*finding, inquiry, pointer);
   if (pointer.allocation && frees(*inquiry.call.function)) {
     return finding->fix("release it with the function that matches its allocation, such as cudaFree.");
@@ -135,18 +123,23 @@ std::optional<Finding> wrong_kind(const Inquiry& inquiry) {
   const auto handle = handle_of(inquiry);
   const Array* array = live_array_of(inquiry);
   if (!handle || !array || (array->levels > 0) == handle->should_be_mipmapped()) return std::nullopt;
-  Finding finding =
-      Finding::proven(cudaErrorInvalidValue,
-                      fmt::format("{} is {}, which is {}.", handle->name, array_name(array->address, inquiry.state),
-                                  array->levels ? "a mipmapped array and not a cudaArray_t"
-                                                : "a cudaArray_t and not a mipmapped array"));
-  add_array_origin(finding, inquiry, *array);
-  if (inquiry.call.api() == cudaCreateTextureObject) {
-    return finding.fix(array->levels ? "set resType to cudaResourceTypeMipmappedArray."
-                                     : "set resType to cudaResourceTypeArray.");
+  const Api api = inquiry.call.api();
+  const std::string subject = fmt::format("{} is {}", handle->name, array_name(array->address, inquiry.state));
+  // The driver takes whatever lies where a plain array keeps its format.
+  auto finding =
+      array->levels
+          ? unchecked_mistake(inquiry,
+                              api == cudaBindSurfaceToArray ? cudaErrorInvalidValue : cudaErrorInvalidChannelDescriptor,
+                              subject + ", which is a mipmapped array and not a cudaArray_t.")
+          : Finding::proven(cudaErrorInvalidValue, subject + ", which is a cudaArray_t and not a mipmapped array.");
+  if (!finding) return finding;
+  add_array_origin(*finding, inquiry, *array);
+  if (array->levels && api != cudaCreateTextureObject) {
+    return finding->fix("pass one of its levels, from cudaGetMipmappedArrayLevel(&level, mipmap, 0).");
   }
-  return finding.fix(array->levels ? "pass one of its levels, from cudaGetMipmappedArrayLevel(&level, mipmap, 0)."
-                                   : "pass a handle from cudaMallocMipmappedArray.");
+  if (!inquiry.call.has("pResDesc")) return finding->fix("pass a handle from cudaMallocMipmappedArray.");
+  return finding->fix(array->levels ? "set resType to cudaResourceTypeMipmappedArray."
+                                    : "set resType to cudaResourceTypeArray.");
 }
 
 std::optional<Finding> no_such_level(const Inquiry& inquiry) {
@@ -187,12 +180,11 @@ std::optional<Finding> lacks_property(const Inquiry& inquiry) {
 }  // namespace
 
 std::vector<Rule> array_handle_rules() {
-  const std::vector<cudaError> wild_errors(kWildHandleErrors.begin(), kWildHandleErrors.end());
   return {
       {"array.null-handle", {cudaErrorInvalidResourceHandle, cudaErrorInvalidValue}, takes_array, null_handle},
-      {"array.freed", wild_errors, takes_array, released},
-      {"array.unknown-handle", wild_errors, takes_array, unknown_handle},
-      {"array.wrong-kind", {cudaErrorInvalidValue}, checks_kind, wrong_kind},
+      {"array.freed", unchecked_errors(), takes_array, released},
+      {"array.unknown-handle", unchecked_errors(), takes_array, unknown_handle},
+      {"array.wrong-kind", unchecked_errors(), checks_kind, wrong_kind},
       {"array.no-such-level", {cudaErrorInvalidValue}, calls<cudaGetMipmappedArrayLevel>, no_such_level},
       {"array.lacks-property", {cudaErrorInvalidValue}, asks_property, lacks_property},
   };

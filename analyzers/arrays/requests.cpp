@@ -8,10 +8,12 @@ namespace cuwhy {
 namespace {
 
 constexpr std::uint64_t kCubeFaces = 6;
-// The driver's flag for video surfaces, which the runtime passes on though it has no name for it.
+// Flags of the driver's, which the runtime passes on though it has no names for them.
 constexpr unsigned kVideoFlag = 0x100;
+constexpr unsigned kPrivateFlag = 0x80000000;
 constexpr unsigned kUsableFlags = cudaArrayLayered | cudaArraySurfaceLoadStore | cudaArrayCubemap |
-                                  cudaArrayTextureGather | cudaArraySparse | cudaArrayDeferredMapping | kVideoFlag;
+                                  cudaArrayTextureGather | cudaArraySparse | cudaArrayDeferredMapping | kVideoFlag |
+                                  kPrivateFlag;
 
 Finding refused(std::string summary) { return Finding::proven(cudaErrorInvalidValue, std::move(summary)); }
 
@@ -20,6 +22,10 @@ std::string array_flags_text(unsigned flags) { return flags_text(enumeration("Ar
 std::optional<Finding> null_argument(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
   if (allocates_array(*call.function)) return null_parameter(call, {"array", "mipmappedArray", "desc"});
+  // These two look at their input first.
+  if (call.api() == Api::cudaGetMipmappedArrayLevel && call.value("mipmappedArray") == 0) return std::nullopt;
+  if (call.has("fmtDesc.x") && !is_valid(call.load<ChannelFormat>("fmtDesc.x"), inquiry.runtime_version()))
+    return std::nullopt;
   return null_parameter(
       call, {"desc", "levelArray", "sparseProperties", "memoryRequirements", "maxWidthInElements", "fmtDesc"});
 }
@@ -95,13 +101,16 @@ std::optional<Finding> unusable_flags(const Inquiry& inquiry) {
   if (!unusable) return std::nullopt;
   Finding finding = refused(
       fmt::format("the flags have {}, which {} does not take.", array_flags_text(unusable), api_name(inquiry.call)));
-  if (unusable == cudaArrayColorAttachment) {
-    finding.because("that flag describes an image that is imported from a graphics API.");
-  } else if (inquiry.call.api() == Api::cudaMallocArray) {
-    finding.guess(fmt::format("if {} is a depth, the call should be cudaMalloc3DArray.", flags));
+  if (inquiry.call.api() == Api::cudaMallocArray) {
+    const Extent extent = requested_array(inquiry.call).extent;
+    return finding.guess(fmt::format("{} may be meant as a depth, but cudaMallocArray has none.", flags))
+        .fix(
+            fmt::format("pass 0 as the flags; for a 3D array, call cudaMalloc3DArray with make_cudaExtent({}, {}, {}).",
+                        extent.width, extent.height, flags));
   }
-  return finding.fix(fmt::format("pass {} as the flags.",
-                                 array_flags_text(unusable == cudaArrayColorAttachment ? flags & kUsableFlags : 0)));
+  if (unusable != cudaArrayColorAttachment) return finding.fix("pass 0 as the flags, or only the cudaArray constants.");
+  return finding.because("that flag describes an image that is imported from a graphics API.")
+      .fix(fmt::format("pass {} as the flags.", array_flags_text(flags & kUsableFlags)));
 }
 
 std::optional<Finding> gather_conflict(const Array& array) {
@@ -174,8 +183,8 @@ std::vector<Rule> array_request_rules() {
       {"array.cubemap-shape", {cudaErrorInvalidValue}, allocates_array, cubemap_shape},
       {"array.invalid-format", {cudaErrorInvalidChannelDescriptor}, has_format, bad_format},
       {"array.invalid-flags", {cudaErrorInvalidValue}, allocates_array, unusable_flags},
-      {"array.flag-conflict", {cudaErrorInvalidValue}, allocates_array, flag_conflict},
       {"array.format-conflict", {cudaErrorInvalidValue, cudaErrorNotSupported}, allocates_array, format_conflict},
+      {"array.flag-conflict", {cudaErrorInvalidValue}, allocates_array, flag_conflict},
   };
 }
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "analyzers/arrays/checks.hpp"
 #include "analyzers/families.hpp"
 #include "model/call_text.hpp"
@@ -16,6 +18,20 @@ Finding& add_array_origin(Finding& finding, const Inquiry& inquiry, const Array&
   return finding.because(fmt::format("{} holds {}, from {}.", array_name(array.address, inquiry.state),
                                      shape_text(array), name_of(array.made.api)),
                          inquiry.site_of(array.made));
+}
+
+std::vector<cudaError> unchecked_errors() {
+  return {cudaErrorContextIsDestroyed, cudaErrorInvalidResourceHandle,    cudaErrorDeviceUninitialized,
+          cudaErrorInvalidValue,       cudaErrorInvalidChannelDescriptor, cudaErrorInvalidFilterSetting,
+          cudaErrorInvalidNormSetting};
+}
+
+std::optional<Finding> unchecked_mistake(const Inquiry& inquiry, cudaError usual_error, std::string summary) {
+  const Environment* environment = inquiry.facts.environment();
+  if (environment && environment->simulated) return Finding::proven(usual_error, std::move(summary));
+  // A call that crashed has no error.
+  if (inquiry.call.failed() && std::ranges::count(unchecked_errors(), inquiry.call.error) == 0) return std::nullopt;
+  return Finding::likely(inquiry.call.error, std::move(summary));
 }
 
 std::optional<Finding> null_parameter(const Call& call, std::initializer_list<std::string_view> names) {

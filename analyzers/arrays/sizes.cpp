@@ -12,6 +12,8 @@ namespace {
 constexpr auto kUnlimited = static_cast<cudaDeviceAttr>(0);
 constexpr std::array<std::string_view, 3> kSideNames{"width", "height", "depth"};
 
+constexpr std::size_t kDepth = 2;
+
 using Sides = std::array<std::uint64_t, 3>;
 
 struct Limits {
@@ -98,6 +100,12 @@ std::string sides_text(const Sides& largest) {
   return join(parts, " x ");
 }
 
+bool may_be_deep(const Inquiry& inquiry, const Array& array) {
+  // GPUs from before compute capability 2.0 have no such limits, rather than unknown ones.
+  return shape_of(array) == Shape::Volume && (array.flags & cudaArraySurfaceLoadStore) == 0 &&
+         inquiry.device()->capability() >= 20;
+}
+
 // The flag without which the array would fit.
 std::optional<std::string_view> flag_to_drop(const Inquiry& inquiry, Array array) {
   const bool gathers = (array.flags & cudaArrayTextureGather) != 0;
@@ -136,12 +144,12 @@ Finding too_long(const Inquiry& inquiry, const Array& array, const Limits& limit
       Finding::proven(cudaErrorInvalidValue,
                       fmt::format("the {} is {}, but a {} on the {} allows at most {} ({}).", kSideNames.at(side),
                                   asked, limits.noun, gpu, limit, enum_text("cudaDeviceAttr", limits.sides.at(side))));
-  if (limits.sides[1] != kUnlimited || limits.sides[2] != kUnlimited) {
-    const bool has_alternative = &limits == &kTextureLimits[static_cast<std::size_t>(Shape::Volume)] &&
-                                 inquiry.limit(cudaDevAttrMaxTexture3DDepthAlt).value_or(0) > 0;
-    finding.because(fmt::format("the call asks for {}, and the largest is {}{}.", shape_text(array),
-                                sides_text(largest),
-                                has_alternative ? " or " + sides_text(largest_sides(inquiry, kDeepVolume)) : ""));
+  if (shape_of(array) != Shape::Line) {
+    std::string largest_text = sides_text(largest_sides(inquiry, limits_of(array)));
+    if (may_be_deep(inquiry, array) && inquiry.limit(cudaDevAttrMaxTexture3DDepthAlt).value_or(0) > 0) {
+      largest_text += " or " + sides_text(largest_sides(inquiry, kDeepVolume));
+    }
+    finding.because(fmt::format("the call asks for {}, and the largest is {}.", shape_text(array), largest_text));
   }
   if (static_cast<std::int32_t>(asked) < 0) {
     return finding
@@ -155,19 +163,18 @@ Finding too_long(const Inquiry& inquiry, const Array& array, const Limits& limit
   return finding.fix(size_fix(inquiry, array, side, limit));
 }
 
-bool fits_deep_volume(const Inquiry& inquiry, const Array& array) {
-  if (shape_of(array) != Shape::Volume || (array.flags & cudaArraySurfaceLoadStore) != 0) return false;
-  // GPUs from before compute capability 2.0 have no such limits, rather than unknown ones.
-  if (inquiry.device()->capability() < 20) return false;
-  return !first_excess(sides_of(array.extent), largest_sides(inquiry, kDeepVolume));
-}
-
 std::optional<Finding> exceeds_limit(const Inquiry& inquiry) {
   const Array array = request_in_driver(inquiry.call);
-  const Limits& limits = limits_of(array);
-  const auto side = first_excess(sides_of(array.extent), largest_sides(inquiry, limits));
-  if (!side || fits_deep_volume(inquiry, array)) return std::nullopt;
-  return too_long(inquiry, array, limits, *side);
+  const Limits* limits = &limits_of(array);
+  auto side = first_excess(sides_of(array.extent), largest_sides(inquiry, *limits));
+  if (side && may_be_deep(inquiry, array)) {
+    const auto deep_side = first_excess(sides_of(array.extent), largest_sides(inquiry, kDeepVolume));
+    if (!deep_side || (deep_side == side && side == kDepth)) {
+      limits = &kDeepVolume;
+      side = deep_side;
+    }
+  }
+  return side ? std::optional(too_long(inquiry, array, *limits, *side)) : std::nullopt;
 }
 
 bool has_memory(const Array& array) { return (array.flags & (cudaArraySparse | cudaArrayDeferredMapping)) == 0; }

@@ -5,10 +5,11 @@
 
 namespace cuwhy {
 
-std::vector<Rule> texture_handle_rules();
+std::vector<Rule> texture_reference_rules();
 std::vector<Rule> texture_source_rules();
 std::vector<Rule> texture_type_rules();
 std::vector<Rule> texture_sampling_rules();
+std::vector<Rule> texture_argument_rules();
 std::vector<Rule> texture_layout_rules();
 std::vector<Rule> texture_view_rules();
 std::vector<Rule> surface_rules();

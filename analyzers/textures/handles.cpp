@@ -22,12 +22,27 @@ bool takes_reference(const Function& function) {
          is_one_of(function.api, {cudaUnbindTexture, cudaGetTextureAlignmentOffset, cudaGetTextureReference});
 }
 
+bool has_pointer_parameter(const Function& function) {
+  return makes_texture(function) || is_one_of(function.api, {cudaCreateSurfaceObject, cudaGetTextureAlignmentOffset,
+                                                             cudaGetTextureObjectResourceDesc});
+}
+
 std::optional<Finding> null_argument(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-  if (auto finding = null_parameter(call, {"pTexObject", "pSurfObject", "pResDesc", "offset"})) return finding;
-  if (!call.has("pTexDesc") || call.value("pTexDesc") != 0) return std::nullopt;
-  return Finding::proven(cudaErrorInvalidResourceHandle, "pTexDesc is null, but only pResViewDesc may be left out.")
-      .fix("declare `cudaTextureDesc sampling = {};` for the default settings, and pass &sampling.");
+  if (binds_texture(*call.function)) {
+    if (call.value("desc") != 0) return std::nullopt;
+    auto finding =
+        unchecked_mistake(inquiry, cudaErrorInvalidValue, "desc is null, and the runtime reads it without checking.");
+    if (finding)
+      finding->fix("pass &texture.channelDesc, or use the overload that takes the texture<> and no descriptor.");
+    return finding;
+  }
+  if (auto finding = null_parameter(call, {"pResDesc"})) return finding;
+  if (call.has("pTexDesc") && call.value("pTexDesc") == 0) {
+    return Finding::proven(cudaErrorInvalidResourceHandle, "pTexDesc is null, but only pResViewDesc may be left out.")
+        .fix("declare `cudaTextureDesc sampling = {};` for the default settings, and pass &sampling.");
+  }
+  return null_parameter(call, {"pTexObject", "pSurfObject", "offset"});
 }
 
 // The names of the first few references of a kind.
@@ -154,17 +169,19 @@ std::optional<Finding> unknown_object(const Inquiry& inquiry) {
 
 }  // namespace
 
-std::vector<Rule> texture_handle_rules() {
+std::vector<Rule> texture_reference_rules() {
+  return {{"texture.unknown-reference",
+           {cudaErrorInvalidTexture, cudaErrorInvalidSurface},
+           takes_reference,
+           unknown_reference}};
+}
+
+std::vector<Rule> texture_argument_rules() {
   return {
       {"texture.null-argument",
        {cudaErrorInvalidValue, cudaErrorInvalidResourceHandle},
-       calls<cudaCreateTextureObject, cudaCreateSurfaceObject, cudaGetTextureAlignmentOffset,
-             cudaGetTextureObjectResourceDesc>,
+       has_pointer_parameter,
        null_argument},
-      {"texture.unknown-reference",
-       {cudaErrorInvalidTexture, cudaErrorInvalidSurface},
-       takes_reference,
-       unknown_reference},
       {"texture.not-bound", {cudaErrorInvalidTextureBinding}, calls<cudaGetTextureAlignmentOffset>, not_bound},
       {"texture.unknown-object", {cudaErrorInvalidValue}, queries_object, unknown_object},
   };

@@ -110,17 +110,15 @@ std::optional<Finding> misaligned_pitch(const Inquiry& inquiry) {
   const std::uint64_t alignment = known_limit(inquiry, cudaDevAttrTexturePitchAlignment);
   if (!source || !alignment || source->pitch % alignment == 0) return std::nullopt;
   if (source->bound && source->height == 1) return std::nullopt;
-  Finding finding =
-      with_memory(refused(fmt::format("{} is {}, which is not a multiple of {}, the GPU's texturePitchAlignment.",
-                                      source->name("pitch"), source->pitch, alignment)),
-                  inquiry, *source);
+  Finding finding = refused(fmt::format("{} is {}, which is not a multiple of {}, the GPU's texturePitchAlignment.",
+                                        source->name("pitch"), source->pitch, alignment));
   const std::uint64_t texel = texel_bytes(*source);
   if (source->pitch == saturating_product(source->width, texel)) {
     finding.because(fmt::format("that is {} texels of {}, with no padding.", source->width, counted(texel, "byte")));
   } else if (source->pitch == source->width) {
     finding.guess("that is the width in texels, but a pitch counts bytes.");
   }
-  return finding.fix(pitch_fix(inquiry, *source));
+  return with_memory(std::move(finding), inquiry, *source).fix(pitch_fix(inquiry, *source));
 }
 
 std::optional<Finding> row_exceeds_pitch(const Inquiry& inquiry) {

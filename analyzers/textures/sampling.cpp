@@ -169,13 +169,20 @@ std::optional<Finding> unreadable(const Inquiry& inquiry, const Reference& refer
 
 std::optional<Finding> bound_settings(const Inquiry& inquiry) {
   const CodeState& code = inquiry.state.code;
+  std::optional<Finding> earliest;
+  std::uint64_t earliest_serial = UINT64_MAX;
   for (const auto& [address, binding] : inquiry.state.arrays.bindings()) {
     const Reference* reference = code.reference(address);
     const Module* module = reference ? code.module_of(*reference) : nullptr;
     if (!module || module->runtime != inquiry.call.runtime || binding.device != inquiry.call.device) continue;
-    if (auto finding = unreadable(inquiry, *reference, binding)) return finding;
+    // The runtime goes through them in the order in which they were bound.
+    if (binding.made.serial > earliest_serial) continue;
+    if (auto finding = unreadable(inquiry, *reference, binding)) {
+      earliest = std::move(finding);
+      earliest_serial = binding.made.serial;
+    }
   }
-  return std::nullopt;
+  return earliest;
 }
 
 }  // namespace

@@ -62,8 +62,7 @@ std::optional<Finding> bad_resource_type(const Inquiry& inquiry) {
 // cudaBindTexture2D checks these two before it looks at the pointer; cudaBindTexture checks its descriptor after.
 bool fails_before_pointer(const Inquiry& inquiry, const TextureSource& source) {
   const bool bad_format = source.format && !is_valid(*source.format, inquiry.runtime_version());
-  if (source.bound && source.type == cudaResourceTypePitch2D) return bad_format || !source.width || !source.height;
-  return false;
+  return source.type == cudaResourceTypePitch2D && (bad_format || !source.width || !source.height);
 }
 
 std::optional<Finding> not_device_memory(const Inquiry& inquiry) {
@@ -91,6 +90,7 @@ std::optional<Finding> bad_format(const Inquiry& inquiry) {
   const auto declared = format_at(inquiry.call, "texref.channelDesc.x");
   const Reference* reference = inquiry.state.code.reference(inquiry.call.value("texref"));
   if (!reference || !declared || is_valid(*declared, version)) return std::nullopt;
+  if (source->array && source->array->format != source->format) return std::nullopt;  // which is checked first
   return invalid_format(*declared, reference->name() + ".channelDesc", version);
 }
 
@@ -111,10 +111,10 @@ std::optional<TextureSource> source_of(const Inquiry& inquiry) {
   auto source = creates_object(*call.function) ? described_source(call) : bound_source(call);
   if (!source || !source->in_array()) return source;
   const Array* array = inquiry.state.arrays.find(call.first(FieldKind::Array).value_or(0));
-  if (array && array->live() && (array->levels > 0) == (source->type == cudaResourceTypeMipmappedArray)) {
-    source->array = array;
-    if (!source->bound) source->format = array->format;
-  }
+  if (!array) return source;
+  if (!array->live() || (array->levels > 0) != (source->type == cudaResourceTypeMipmappedArray)) return std::nullopt;
+  source->array = array;
+  if (!source->bound) source->format = array->format;
   return source;
 }
 

@@ -15,7 +15,7 @@ inline bool makes_texture(const Function& function) {
 struct TextureSource {
   cudaResourceType type = cudaResourceTypeArray;
   bool bound = false;                   // to a reference, rather than to an object
-  const Array* array = nullptr;         // only if it is known, live and of the kind that `type` says
+  const Array* array = nullptr;         // null also for one that no traced call made
   Address pointer = 0;                  // for linear and pitched memory
   std::optional<ChannelFormat> format;  // the call's descriptor, or an object's array's format
   std::uint64_t bytes = 0;              // for linear memory
@@ -28,7 +28,8 @@ struct TextureSource {
   std::string name(std::string_view member) const;
 };
 
-// Empty where the resource descriptor cannot be read, or has no valid resType.
+// Empty where the resource descriptor cannot be read or has no valid resType, or the array is freed or of the other
+// kind.
 std::optional<TextureSource> source_of(const Inquiry& inquiry);
 // Likewise, and also where the format is unknown or not valid.
 std::optional<TextureSource> formatted_source_of(const Inquiry& inquiry);

@@ -21,7 +21,9 @@ std::string difference_text(const ChannelFormat& declared, const ChannelFormat& 
                        format_name(stored), stored.channels());
   }
   if (declared.x != stored.x) return fmt::format("their channels have {} and {} bits", declared.x, stored.x);
-  return is_integer(declared) && is_integer(stored) ? "they differ only in sign" : "they have the same size";
+  return fmt::format(
+      "{} and {} {}", format_name(declared), format_name(stored),
+      is_integer(declared) && is_integer(stored) ? "differ in sign" : "have the same size but are of different kinds");
 }
 
 std::optional<Finding> type_mismatch(const Inquiry& inquiry) {

@@ -32,6 +32,16 @@ Array level_of(const Array& parent, std::uint64_t level) {
   return array;
 }
 
+// Such a bind undoes the old one. Forgetting one too many only silences a rule, so these alignments are the least that
+// any GPU has.
+bool may_have_reached_driver(const Call& bind) {
+  const bool aligned = bind.value("offset") != 0 || bind.value("devPtr") % 256 == 0;
+  const bool whole_rows =
+      bind.api() == Api::cudaBindTexture || (bind.value("width") != 0 && bind.value("height") != 0 &&
+                                             (bind.value("height") == 1 || bind.value("pitch") % 32 == 0));
+  return bind.error == cudaErrorInvalidValue && aligned && whole_rows;
+}
+
 void describe(Array& added, Array description) {
   static_cast<Lifetime&>(description) = added;
   added = description;
@@ -172,8 +182,8 @@ void ArrayState::bind(const Call& call, const Origin& origin) {
   if (!call.failed()) {
     bindings_[reference] = {origin,   call.device, array.value_or(call.value("devPtr")),
                             declared, format,      call.int_value("texref.filterMode")};
-  } else if (call.error == cudaErrorInvalidValue && !array && declared.kind == format.kind) {
-    // A bind that gets as far as the driver undoes the old one. Forgetting one too many only silences a rule.
+  } else if (!array && declared.kind == format.kind && declared.channels() == format.channels() &&
+             may_have_reached_driver(call)) {
     bindings_.erase(reference);
   }
 }

@@ -46,7 +46,8 @@ KernelSettings Kernel::settings_on(int device) const {
   return found == settings.end() ? KernelSettings{} : found->second;
 }
 
-std::string Registered::name() const { return plain_name(symbol); }
+// nvcc registers a reference at file scope as "::image".
+std::string Registered::name() const { return plain_name(symbol.starts_with("::") ? symbol.substr(2) : symbol); }
 
 bool CodeState::follows(Api api) {
   using enum Api;

@@ -33,7 +33,7 @@ void stretch(Generator& g, Request& request) {
 void spoil(Generator& g, Request& request) {
   cudaExtent& extent = request.layout.extent;
   size_t& side = *g.one_of({&extent.width, &extent.height, &extent.depth});
-  switch (g.below(16)) {
+  switch (g.percent(4) ? g.between(14, 15) : g.below(14)) {
     case 0:
     case 1:
     case 2:
@@ -51,13 +51,13 @@ void spoil(Generator& g, Request& request) {
     case 8:
       (g.percent(50) ? request.null_result : request.null_format) = true;
       break;
-    case 9:
+    case 14:
       request.layout = {
           {g.near(limit(cudaDevAttrMaxTexture3DWidthAlt)), g.near(limit(cudaDevAttrMaxTexture3DHeightAlt)),
            g.near(limit(g.one_of({cudaDevAttrMaxTexture3DDepth, cudaDevAttrMaxTexture3DDepthAlt})))},
           cudaArrayDeferredMapping};
       break;
-    case 10:
+    case 15:
       // Half a terabyte or more: no GPU has it, so none is filled.
       request.format = uniform(32, 4, cudaChannelFormatKindFloat);
       request.layout = {{g.between(4096, 8192), g.between(4096, 8192), 2048}, g.one_of({0U, 1U * cudaArrayLayered})};

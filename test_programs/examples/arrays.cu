@@ -101,11 +101,10 @@ EXAMPLE(array_never_allocated, "array.null-handle", "null cudaMallocArray") {
   OBSERVE(cudaGetChannelDesc(&format, image));
 }
 
-EXAMPLE(array_used_after_free, "array.freed", "array#1 cudaFreeArray") {
+EXAMPLE(array_freed_twice, "array.freed", "array#1 already once", "crashes") {
   const cudaArray_t image = array_of<float>(64, 64);
   MISTAKE(SETUP(cudaFreeArray(image)));
-  cudaExtent extent;
-  OBSERVE(cudaArrayGetInfo(nullptr, &extent, nullptr, image));
+  OBSERVE(cudaFreeArray(image));
 }
 
 EXAMPLE(host_buffer_as_array, "array.unknown-handle", "host cudaMallocArray") {
