@@ -45,7 +45,7 @@ def test_each_example_has_a_mistake_and_a_repair_in_plain_code():
         unchanged = mistake.replace("  // fails", "") == repair and not (
             example.mistake_flags or example.need("driver")
         )
-        return unchanged or "OBSERVE" not in example.body + example.declarations or re.search(r"\bfixed\b", mistake)
+        return unchanged or re.search(r"\bfixed\b", mistake)
 
     shown = {rule["example"]["name"] for rule in rules()}
     assert [example.name for example in EXAMPLES if example.name in shown and unclear(example)] == []
