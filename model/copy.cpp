@@ -117,9 +117,15 @@ std::string structure_prefix(const Call& call) {
   return {};
 }
 
-std::uint64_t texel_bytes(const CopyEnd& end, const State& state) {
+std::optional<Element> element_at(const CopyEnd& end, const State& state) {
   const Array* array = end.array() ? state.arrays.find(end.address) : nullptr;
-  return array ? element_of(array->format).bytes : 0;
+  return array ? std::optional(element_of(array->format)) : std::nullopt;
+}
+
+// A 3D copy counts an array in texels, also where they are stored in compressed blocks.
+Extent in_bytes_and_rows(const Extent& texels, const Element& element) {
+  const auto elements = [&](std::uint64_t count) { return count ? (count - 1) / element.side + 1 : 0; };
+  return {saturating_product(elements(texels.width), element.bytes), elements(texels.height), texels.depth};
 }
 
 CopyEnd volume_end(const Call& call, const State& state, const std::string& prefix) {
@@ -131,7 +137,7 @@ CopyEnd volume_end(const Call& call, const State& state, const std::string& pref
     end.kind = CopyEnd::Kind::Array;
     end.address = array;
     end.spare_pointer = pitched.address;
-    end.position.width = saturating_product(end.position.width, std::max<std::uint64_t>(texel_bytes(end, state), 1));
+    end.position = in_bytes_and_rows(end.position, element_at(end, state).value_or(Element{}));
     return end;
   }
   end.address = pitched.address;
@@ -147,11 +153,9 @@ std::optional<Copy> volume_copy(const Call& call, const State& state) {
   copy.form = Copy::Form::Volume;
   copy.to = volume_end(call, state, prefix + "dst");
   copy.from = volume_end(call, state, prefix + "src");
-  for (const CopyEnd* end : {&copy.to, &copy.from}) {
-    if (const std::uint64_t bytes = texel_bytes(*end, state)) copy.element_bytes = bytes;
-  }
-  copy.extent = call.load<Extent>(prefix + "extent.width");
-  copy.extent.width = saturating_product(copy.extent.width, copy.element_bytes);
+  const Element element = element_at(copy.from, state).value_or(element_at(copy.to, state).value_or(Element{}));
+  copy.element_bytes = element.bytes;
+  copy.extent = in_bytes_and_rows(call.load<Extent>(prefix + "extent.width"), element);
   if (call.has(prefix + "kind")) copy.direction = call.int_value(prefix + "kind");
   return copy;
 }

@@ -9,12 +9,6 @@ namespace {
 
 bool is_kind(int direction) { return direction >= cudaMemcpyHostToHost && direction <= cudaMemcpyDefault; }
 
-bool lies_on_device(const Side& side) {
-  if (!side.end().linear()) return true;
-  const Pointer pointer = classify(side.inquiry, side.end().address);
-  return pointer.device_only() || pointer.is(MemoryKind::Managed);
-}
-
 // The kind that fits where the two sides really are.
 std::string fitting_kind(const Side& side) {
   const bool to_device = lies_on_device({side.inquiry, side.copy, true});
@@ -58,7 +52,9 @@ Answer no_such_device(const Side& side) {
 }
 
 Answer invalid_kind(const Side& side) {
-  if (is_kind(side.copy.direction)) return std::nullopt;
+  // cudaMemcpyToArray and cudaMemcpyFromArray report success for it.
+  const bool unchecked = side.copy.form == Copy::Form::Run && side.end().array() != side.other().end().array();
+  if (is_kind(side.copy.direction) || unchecked) return std::nullopt;
   Finding finding = Finding::proven(cudaErrorInvalidMemcpyDirection,
                                     fmt::format("kind is {}, which is no cudaMemcpyKind.", side.copy.direction));
   if (side.copy.form == Copy::Form::Volume) finding.guess("the parameters may not have been zeroed with = {}.");
@@ -70,12 +66,15 @@ Answer kind_contradicts_call(const Side& side) {
   if (side.end().linear() || !is_kind(direction) || direction == cudaMemcpyDefault || side.said_device()) {
     return std::nullopt;
   }
+  // A 3D copy takes a destination array for what it is, whatever the kind says.
+  const bool volume = side.copy.form == Copy::Form::Volume;
+  if (volume && side.destination) return std::nullopt;
   const State& state = side.inquiry.state;
   const Variable* variable = state.code.variable(side.end().address);
   const std::string what = side.end().array() ? array_name(side.end().address, state)
                            : variable         ? variable->name()
                                               : "a symbol";
-  return Finding::proven(cudaErrorInvalidMemcpyDirection,
+  return Finding::proven(volume ? cudaErrorInvalidValue : cudaErrorInvalidMemcpyDirection,
                          fmt::format("{} puts the {} on the host, but it is {}, on the device.", kind_text(direction),
                                      side.destination ? "destination" : "source", what))
       .fix(fmt::format("pass kind={}.", fitting_kind(side)));
@@ -128,6 +127,37 @@ Answer empty_node(const Side& side) {
       .fix(extent.width
                ? fmt::format("set {}=1: a dimension that is not used is 1.", name)
                : "leave the node out when there is nothing to write, or add cudaGraphAddEmptyNode in its place.");
+}
+
+// What the node was when its graph was instantiated is not recorded, so this only explains.
+Answer update_changes_node(const Side& side) {
+  const Inquiry& inquiry = side.inquiry;
+  const Copy& copy = side.copy;
+  if (inquiry.call.error != cudaErrorInvalidValue || inquiry.call.injected) return std::nullopt;
+  const GraphNode* node = inquiry.state.streams.graphs().nodes().find(inquiry.call.value("node"));
+  const auto pooled = [&](const CopyEnd& end) {
+    const Allocation* allocation = inquiry.state.memory.live_at(end.address);
+    return allocation && allocation->pooled;
+  };
+  std::string summary;
+  if (copy.extent.height > 1 || copy.extent.depth > 1 || copy.to.array() || copy.from.array()) {
+    summary = fmt::format(
+        "this {} has more than one row or uses an array, and an instantiated node cannot be changed to that.",
+        side.noun());
+  } else if (copy.fill) {
+    summary = "an instantiated fill keeps its device and its number of rows, and this one may differ in either.";
+  } else {
+    summary =
+        fmt::format("an instantiated copy keeps its kind and its types of memory, and this one is {}{}.",
+                    kind_text(copy.direction), pooled(copy.to) || pooled(copy.from) ? " with memory from a pool" : "");
+  }
+  Finding finding = Finding::likely(cudaErrorInvalidValue, summary);
+  if (node)
+    finding.because(fmt::format("compare it with the node's {}.", name_of(node->made.api)),
+                    inquiry.site_of(node->made));
+  return finding.fix(fmt::format(
+      "change only addresses and sizes here. For more, call cudaGraph{}NodeSetParams and instantiate the graph again.",
+      copy.fill ? "Memset" : "Memcpy"));
 }
 
 }  // namespace cuwhy::copies

@@ -1,4 +1,6 @@
 // A copy against the array that it reads or writes.
+#include <algorithm>
+
 #include "analyzers/copies/checks.hpp"
 #include "analyzers/pointers.hpp"
 #include "analyzers/slips.hpp"
@@ -50,14 +52,15 @@ Figure figure_of(const Side& side, const Array& array, Figure::Kind kind) {
 bool transposed(const Side& side, const Array& array) {
   const Extent bounds = bytes_extent(array);
   const Extent& extent = side.copy.extent;
-  return extent.height == array.extent.width && extent.width == saturating_product(bounds.height, texel_of(array));
+  return array.extent.height > 1 && array.extent.height != array.extent.width && extent.height == array.extent.width &&
+         extent.width == saturating_product(bounds.height, texel_of(array));
 }
 
 std::string whole_array_fix(const Side& side, const Array& array) {
   const Extent bounds = bytes_extent(array);
   if (side.copy.form == Copy::Form::Volume) {
-    return fmt::format("for all of {}, pass make_cudaExtent({}, {}, {}).", label(side), bounds.width / texel_of(array),
-                       bounds.height, bounds.depth);
+    return fmt::format("for all of {}, pass make_cudaExtent({}, {}, {}).", label(side), array.extent.width,
+                       std::max<std::uint64_t>(array.extent.height, 1), bounds.depth);
   }
   return fmt::format("pass width={} (bytes in a row) and height={}.", bounds.width, bounds.height);
 }
@@ -65,6 +68,8 @@ std::string whole_array_fix(const Side& side, const Array& array) {
 // For a length that starts too late or is too long, in the call's own units.
 std::string shorten_fix(const Side& side, char axis, std::string_view length_name, std::uint64_t start,
                         std::uint64_t length, std::uint64_t limit) {
+  const Array* array = side.array();
+  if (array && element_of(array->format).side > 1) return whole_array_fix(side, *array);
   std::vector<std::string> ways;
   if (start < limit) ways.push_back(fmt::format("{}={}", length_name, limit - start));
   if (length <= limit) ways.push_back(fmt::format("{}={}", side.position_name(axis), limit - length));
@@ -82,10 +87,12 @@ Finding volume_too_wide(const Side& side, const Array& array) {
   const std::uint64_t texel = texel_of(array), limit = bytes_extent(array).width / texel;
   const std::uint64_t width = side.copy.extent.width / texel, x = side.end().position.width / texel;
   Finding finding = about_array(side, array,
-                                fmt::format("the copy is {} wide{}, but {} is {}.", counted(width, "texel"),
+                                fmt::format("the copy is {} wide{}, but {} is {}.",
+                                            counted(width, element_of(array.format).side > 1 ? "block" : "texel"),
                                             from_position(side, 'x', x), label(side), limit));
   if (transposed(side, array)) return blame_transposition(finding, side, array);
-  if (texel > 1 && width > limit && width % texel == 0 && width / texel <= limit) {
+  if (texel > 1 && element_of(array.format).side == 1 && width > limit && width % texel == 0 &&
+      width / texel <= limit) {
     return finding
         .guess(fmt::format("{} is {} x {} bytes, but with an array extent.width counts texels.", width, width / texel,
                            texel))
@@ -114,17 +121,21 @@ Finding rectangle_too_wide(const Side& side, const Array& array) {
 
 Answer not_an_array(const Side& side) {
   const CopyEnd& end = side.end();
-  if (!end.array() || side.array()) return std::nullopt;
   const Inquiry& inquiry = side.inquiry;
-  constexpr cudaError kError = cudaErrorInvalidResourceHandle;
+  const Array* array = end.array() ? inquiry.state.arrays.find(end.address) : nullptr;
+  if (!end.array() || (array && array->live() && !array->levels)) return std::nullopt;
+
   if (!end.address) {
-    Finding finding = Finding::proven(kError, fmt::format("the array {} is null.", side.name()));
+    Finding finding =
+        Finding::proven(cudaErrorInvalidResourceHandle, fmt::format("the array {} is null.", side.name()));
     return add_origin(finding, inquiry, classify(inquiry, 0))
         .fix("make it with cudaMallocArray or cudaMalloc3DArray first, and check that call's result.");
   }
   // The runtime follows a handle unchecked, so what comes of a bad one is chance.
-  const cudaError error = inquiry.call.failed() ? inquiry.call.error : kError;
-  if (const Array* array = inquiry.state.arrays.find(end.address)) {
+  const cudaError error = inquiry.call.error;
+  if (error != cudaSuccess && std::count(kBadArrayErrors.begin(), kBadArrayErrors.end(), error) == 0)
+    return std::nullopt;
+  if (array) {
     if (!array->released) {
       return Finding::likely(error, fmt::format("{} is a mipmapped array, not one of its levels.", side.name()))
           .fix("get a level with cudaGetMipmappedArrayLevel(&level, mipmapped, 0), and pass that.");
@@ -158,7 +169,7 @@ Answer width_exceeds_array(const Side& side) {
   if (!array) return std::nullopt;
   const std::uint64_t limit = bytes_extent(*array).width, x = side.end().position.width;
   if (side.copy.form == Copy::Form::Run) {
-    if (x < limit) return std::nullopt;
+    if (x <= limit) return std::nullopt;
     return about_array(side, *array,
                        fmt::format("{} is {}, but a row of {} has {}.", side.position_name('x'), x, label(side),
                                    counted(limit, "byte")))
@@ -247,18 +258,17 @@ Answer bytes_exceed_array(const Side& side) {
   return finding.fix(fmt::format("pass at most count={}, or allocate a larger array.", size - start));
 }
 
-Answer splits_texel(const Side& side) {
+Answer splits_block(const Side& side) {
   const Array* array = side.array();
-  if (!array || side.copy.form == Copy::Form::Volume) return std::nullopt;
-  const std::uint64_t texel = texel_of(*array), x = side.end().position.width, width = side.copy.extent.width;
-  if (x % texel == 0 && width % texel == 0) return std::nullopt;
-  const std::string name = x % texel ? side.position_name('x') : std::string(side.width_name());
-  const std::uint64_t value = x % texel ? x : width;
+  if (!array) return std::nullopt;
+  const Element block = element_of(array->format);
+  const std::uint64_t width = side.copy.extent.width;
+  if (block.side == 1 || width % block.bytes == 0) return std::nullopt;
   return about_array(side, *array,
-                     fmt::format("{} is {}, which is no whole number of {}'s {}-byte texels.", name,
-                                 counted(value, "byte"), label(side), texel))
-      .fix(
-          fmt::format("give {} in bytes: {} for {}.", name, saturating_product(value, texel), counted(value, "texel")));
+                     fmt::format("width is {}, which is no whole number of {}'s {}-byte blocks.",
+                                 counted(width, "byte"), label(side), block.bytes))
+      .fix(fmt::format("count blocks of {0} x {0} texels: for all of it, {1}", block.side,
+                       whole_array_fix(side, *array)));
 }
 
 }  // namespace cuwhy::copies

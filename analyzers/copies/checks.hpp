@@ -1,6 +1,8 @@
 // The checks of copies and fills. Most look at one side of a copy, and are asked of both.
 #pragma once
 
+#include <array>
+
 #include "analyzers/rule.hpp"
 #include "model/copy.hpp"
 
@@ -14,10 +16,12 @@ struct Side {
 
   const CopyEnd& end() const { return destination ? copy.to : copy.from; }
   Side other() const { return {inquiry, copy, !destination}; }
-  // Null unless this side is a live array.
+  // Null unless this side is a live array, of one plane and one level.
   const Array* array() const;
   // Whether the call's kind says that this side is on the device.
   bool said_device() const;
+  // How much of the position the driver's checks count: none of it in a pool's memory.
+  Extent checked_position() const;
 
   std::string_view noun() const { return copy.fill ? "fill" : "copy"; }
   std::string_view verb() const { return destination ? "writes" : "reads"; }
@@ -32,6 +36,8 @@ struct Side {
 
 using Answer = std::optional<Finding>;
 
+// Where the side really is, whatever the kind says. It may cost a probe.
+bool lies_on_device(const Side& side);
 std::string kind_text(int direction);
 
 // arguments.cpp
@@ -42,6 +48,7 @@ Answer kind_contradicts_call(const Side& side);
 Answer array_or_pointer(const Side& side);
 Answer fill_element(const Side& side);
 Answer empty_node(const Side& side);
+Answer update_changes_node(const Side& side);
 
 // pitches.cpp
 Answer pitch_below_width(const Side& side);
@@ -49,13 +56,16 @@ Answer slice_below_height(const Side& side);
 Answer pitch_too_large(const Side& side);
 
 // arrays.cpp
+inline constexpr std::array kBadArrayErrors{cudaErrorInvalidResourceHandle, cudaErrorInvalidValue,
+                                            cudaErrorInvalidChannelDescriptor, cudaErrorDeviceUninitialized,
+                                            cudaErrorContextIsDestroyed};
 Answer not_an_array(const Side& side);
 Answer texel_sizes_differ(const Side& side);
 Answer width_exceeds_array(const Side& side);
 Answer rows_exceed_array(const Side& side);
 Answer slices_exceed_array(const Side& side);
 Answer bytes_exceed_array(const Side& side);
-Answer splits_texel(const Side& side);
+Answer splits_block(const Side& side);
 
 // symbols.cpp
 Answer symbol_is_string(const Inquiry& inquiry);

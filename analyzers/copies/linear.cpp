@@ -8,10 +8,20 @@
 namespace cuwhy::copies {
 namespace {
 
+// A fill that a capture records has its memory checked only when the graph is instantiated.
+bool has_checked_memory(const Side& side) {
+  if (!side.end().linear()) return false;
+  const Call& call = side.inquiry.call;
+  if (side.copy.fill)
+    return side.copy.node || !side.inquiry.state.streams.captures().of_stream(stream_of(call), call.thread);
+  return side.copy.direction >= cudaMemcpyHostToHost && side.copy.direction <= cudaMemcpyDefault;
+}
+
 // The pointer of a side that must be CUDA's memory, when it certainly is not.
 std::optional<Pointer> stray_pointer(const Side& side) {
   const CopyEnd& end = side.end();
-  if (!end.linear() || !end.address || !side.said_device() || side.inquiry.state.memory.live_at(end.address)) {
+  if (!has_checked_memory(side) || !end.address || !side.said_device() ||
+      side.inquiry.state.memory.live_at(end.address)) {
     return std::nullopt;
   }
   Pointer pointer = classify(side.inquiry, end.address);
@@ -48,7 +58,7 @@ std::string stray_fix(const Side& side, const Pointer& pointer) {
   std::string fix = device_pointer_fix(side.inquiry, pointer, side.name());
   if (pointer.kind != PointerKind::Host || side.end().device) return fix;
   if (copy.fill) return fix + " To fill host memory, call memset.";
-  const bool other_on_device = side.other().said_device();
+  const bool other_on_device = lies_on_device(side.other());
   const int kind = !other_on_device   ? cudaMemcpyHostToHost
                    : side.destination ? cudaMemcpyDeviceToHost
                                       : cudaMemcpyHostToDevice;
@@ -65,7 +75,29 @@ std::optional<Bounds> bounds_of(const Pointer& pointer) {
   if (pointer.kind == PointerKind::Live && pointer.allocation->size)
     return Bounds{pointer.offset, pointer.allocation->size};
   if (pointer.kind == PointerKind::Driver && pointer.variable) return Bounds{pointer.offset, pointer.variable->size};
+  if (pointer.kind == PointerKind::Driver && pointer.fact && pointer.offset < pointer.fact->size)
+    return Bounds{pointer.offset, pointer.fact->size};
   return std::nullopt;
+}
+
+// The runtime splits a run in an array at the ends of its first and last whole rows, and each part is checked alone.
+bool splits_at(const Side& side, std::uint64_t bytes) {
+  const Array* array = side.copy.form == Copy::Form::Run ? side.other().array() : nullptr;
+  if (!array) return false;
+  const std::uint64_t row = bytes_extent(*array).width, x = side.other().end().position.width;
+  return (x + bytes) % row == 0 && ((x && x + bytes <= row) || side.copy.extent.width - bytes < row);
+}
+
+// Whether the driver's check is sure to notice a range that passes the end of its memory.
+bool overrun_is_noticed(const Side& side, const Pointer& pointer, std::uint64_t room) {
+  // Memory from the driver API may be one mapping of several that adjoin.
+  if (!pointer.allocation && !pointer.variable && pointer.device_only()) return false;
+  CopyEnd checked = side.end();
+  checked.position = side.checked_position();
+  const std::uint64_t reach = checked.reach(side.copy.extent);
+  // Some checks only compare the range's end, which wraps round to an earlier address.
+  if (is_negative(reach)) return !side.copy.fill && !(pointer.allocation && pointer.allocation->pooled);
+  return reach > room && !splits_at(side, room);
 }
 
 std::string larger_allocation(const Pointer& pointer, std::uint64_t needed) {
@@ -133,7 +165,7 @@ std::string request_text(const Side& side) {
 
 Answer null_pointer(const Side& side) {
   // A 3D copy cannot tell a null pointer from a missing array, and has its own rule.
-  if (!side.end().linear() || side.end().address || (side.copy.form == Copy::Form::Volume && !side.copy.fill)) {
+  if (!has_checked_memory(side) || side.end().address || (side.copy.form == Copy::Form::Volume && !side.copy.fill)) {
     return std::nullopt;
   }
   const Pointer pointer = classify(side.inquiry, 0);
@@ -182,24 +214,30 @@ Answer not_device_memory(const Side& side) {
 Answer exceeds_allocation(const Side& side) {
   const CopyEnd& end = side.end();
   const Inquiry& inquiry = side.inquiry;
-  if (!end.linear() || side.copy.empty() || (!side.said_device() && !inquiry.state.memory.live_at(end.address))) {
+  if (!has_checked_memory(side) || side.copy.empty() ||
+      (!side.said_device() && !inquiry.state.memory.live_at(end.address))) {
     return std::nullopt;
   }
   const Pointer pointer = classify(inquiry, end.address);
   const std::optional<Bounds> bounds = bounds_of(pointer);
   const std::uint64_t reach = end.reach(side.copy.extent), width = side.copy.extent.width;
   if (!bounds || reach <= bounds->size - bounds->offset) return std::nullopt;
-  if (is_negative(width)) {
-    Finding finding =
-        Finding::proven(cudaErrorInvalidValue, fmt::format("{} is negative: {}, or {} as a size_t. {} is {}.",
-                                                           side.width_name(), static_cast<std::int64_t>(width), width,
-                                                           side.name(), pointer_text(inquiry, pointer)));
-    return add_overflow(add_origin(finding, inquiry, pointer), side.width_name(), width);
+  const auto found =
+      overrun_is_noticed(side, pointer, bounds->size - bounds->offset) ? Finding::proven : Finding::likely;
+  for (const auto& [name, size] :
+       {std::pair(side.width_name(), width), std::pair(side.height_name(), side.copy.extent.height)}) {
+    if (!is_negative(size)) continue;
+    Finding finding = found(cudaErrorInvalidValue, fmt::format("{} is negative: {}, or {} as a size_t. {} is {}.", name,
+                                                               static_cast<std::int64_t>(size), size, side.name(),
+                                                               pointer_text(inquiry, pointer)));
+    return add_overflow(add_origin(finding, inquiry, pointer), name, size);
   }
-  Finding finding = Finding::proven(
-      cudaErrorInvalidValue, fmt::format("the {} {} {}, but {} is {}: that is {} too many.", side.noun(), side.verb(),
-                                         request_text(side), side.name(), pointer_text(inquiry, pointer),
-                                         counted(reach - (bounds->size - bounds->offset), "byte")));
+  Finding finding = found(cudaErrorInvalidValue,
+                          fmt::format("the {} {} {}, but {} is {}: that is {} too many.", side.noun(), side.verb(),
+                                      request_text(side), side.name(), pointer_text(inquiry, pointer),
+                                      counted(reach - (bounds->size - bounds->offset), "byte")));
+  if (!pointer.allocation && !pointer.variable)
+    finding.because(fmt::format("the driver says that it has {}.", bytes_text(bounds->size)));
   add_origin(finding, inquiry, pointer)
       .drawn({Figure::Kind::Range,
               side.name(),

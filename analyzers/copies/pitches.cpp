@@ -53,10 +53,12 @@ bool width_is_in_bytes(const Side& side) {
 Answer pitch_below_width(const Side& side) {
   const CopyEnd& end = side.end();
   const Copy& copy = side.copy;
-  if (!end.linear() || !has_many_rows(copy)) return std::nullopt;
-  const std::uint64_t row = saturating_sum(copy.extent.width, end.position.width);
+  // A single row needs no pitch, but a copy that gives one is held to it.
+  if (!end.linear() || copy.form == Copy::Form::Run || (!has_many_rows(copy) && (copy.fill || !end.pitch)))
+    return std::nullopt;
+  const std::uint64_t row = saturating_sum(copy.extent.width, side.checked_position().width);
   if (end.pitch >= row) return std::nullopt;
-  const bool runtime_sees_it = end.pitch < copy.extent.width / copy.element_bytes;
+  const bool runtime_sees_it = has_many_rows(copy) && end.pitch < copy.extent.width / copy.element_bytes;
   if (!runtime_sees_it && width_is_in_bytes(side)) return std::nullopt;
   Finding finding =
       Finding::proven(runtime_sees_it ? pitch_error(side) : cudaErrorInvalidValue,
@@ -70,10 +72,11 @@ Answer pitch_below_width(const Side& side) {
 Answer slice_below_height(const Side& side) {
   const CopyEnd& end = side.end();
   const Extent& extent = side.copy.extent;
-  if (!end.linear() || extent.depth < 2) return std::nullopt;
-  const std::uint64_t rows = saturating_sum(extent.height, end.position.height);
+  // Likewise a single slice, except in a fill.
+  if (!end.linear() || (extent.depth < 2 && !end.slice_rows && !side.copy.fill)) return std::nullopt;
+  const std::uint64_t rows = saturating_sum(extent.height, side.checked_position().height);
   if (end.slice_rows >= rows) return std::nullopt;
-  return Finding::proven(end.slice_rows < extent.height ? pitch_error(side) : cudaErrorInvalidValue,
+  return Finding::proven(extent.depth > 1 && end.slice_rows < extent.height ? pitch_error(side) : cudaErrorInvalidValue,
                          fmt::format("{} says that a slice has {}, but the {} {} {} of each{}.", side.slice_name(),
                                      counted(end.slice_rows, "row"), side.noun(), side.verb(), extent.height,
                                      end.position.height ? fmt::format(", from row {}", end.position.height) : ""))

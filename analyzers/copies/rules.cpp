@@ -36,17 +36,17 @@ bool fixes_a_side(const Function& function) {
 }
 bool is_node(const Function& function) { return copies_or_fills(function) && function.symbol.starts_with("cudaGraph"); }
 
+bool updates_executable(const Function& function) { return copies_with(function, {"hGraphExec"}); }
+
 bool names_symbol(const Function& function) {
   return has_symbol(function) || calls<Api::cudaGetSymbolAddress, Api::cudaGetSymbolSize>(function);
 }
 
-// The runtime returns from a copy of nothing before most of its checks.
-enum class Asked : std::uint8_t { UnlessEmpty, Always };
-
-template <Answer (*kCheck)(const Side&), Asked kAsked = Asked::UnlessEmpty>
+// The runtime returns from a copy of nothing before these checks.
+template <Answer (*kCheck)(const Side&)>
 Answer sides(const Inquiry& inquiry) {
   const std::optional<Copy> copy = copy_of(inquiry.call, inquiry.state);
-  if (!copy || (kAsked == Asked::UnlessEmpty && copy->empty() && !copy->node)) return std::nullopt;
+  if (!copy || (copy->empty() && !copy->node)) return std::nullopt;
   Answer answer = kCheck({inquiry, *copy, true});
   return answer || copy->fill ? answer : kCheck({inquiry, *copy, false});
 }
@@ -65,10 +65,10 @@ std::vector<Rule> copy_rules() {
       {"copy.exceeds-symbol", {kValue}, has_symbol, sides<exceeds_symbol>},
       {"copy.invalid-kind", {kDirection}, has_kind, sides<invalid_kind>},
       {"copy.array-or-pointer", {kValue}, has_3d_parameters, sides<array_or_pointer>},
-      {"copy.kind-contradicts-call", {kDirection}, fixes_a_side, sides<kind_contradicts_call>},
+      {"copy.kind-contradicts-call", {kDirection, kValue}, fixes_a_side, sides<kind_contradicts_call>},
       {"copy.pitch-below-width", {kPitch, kValue}, has_pitch, sides<pitch_below_width>},
       {"copy.slice-below-height", {kPitch, kValue}, has_slices, sides<slice_below_height>},
-      {"copy.not-an-array", {cudaErrorInvalidResourceHandle}, has_array, sides<not_an_array>},
+      {"copy.not-an-array", {kBadArrayErrors.begin(), kBadArrayErrors.end()}, has_array, sides<not_an_array>},
       {"copy.texel-sizes-differ", {kValue}, has_array, sides<texel_sizes_differ>},
       {"copy.fill-element", {kValue}, has_fill_parameters, sides<fill_element>},
       {"copy.empty-node", {kValue}, is_node, sides<empty_node>},
@@ -76,13 +76,14 @@ std::vector<Rule> copy_rules() {
       {"copy.rows-exceed-array", {kValue}, has_array_rows, sides<rows_exceed_array>},
       {"copy.slices-exceed-array", {kValue}, has_3d_parameters, sides<slices_exceed_array>},
       {"copy.bytes-exceed-array", {kValue}, has_array_run, sides<bytes_exceed_array>},
-      {"copy.splits-texel", {kValue}, has_array, sides<splits_texel>},
+      {"copy.splits-block", {kValue}, has_array_rows, sides<splits_block>},
       {"copy.null-pointer", {kValue}, copies_or_fills, sides<null_pointer>},
       {"copy.freed-memory", {kValue}, copies_or_fills, sides<freed_memory>},
       {"copy.wrong-direction", {kValue}, has_kind, sides<wrong_direction>},
       {"copy.not-device-memory", {kValue}, copies_or_fills, sides<not_device_memory>},
       {"copy.pitch-too-large", {kValue}, has_rows, sides<pitch_too_large>},
       {"copy.exceeds-allocation", {kValue}, copies_or_fills, sides<exceeds_allocation>},
+      {"copy.update-changes-node", {kValue}, updates_executable, sides<update_changes_node>},
   };
 }
 

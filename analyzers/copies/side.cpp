@@ -1,16 +1,22 @@
 #include "analyzers/copies/checks.hpp"
+#include "analyzers/pointers.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy::copies {
 
 const Array* Side::array() const {
   const Array* found = end().array() ? inquiry.state.arrays.find(end().address) : nullptr;
-  return found && found->live() && !found->levels ? found : nullptr;
+  return found && found->live() && !found->levels && found->format.kind != cudaChannelFormatKindNV12 ? found : nullptr;
 }
 
 bool Side::said_device() const {
   if (copy.fill || end().device || copy.direction == cudaMemcpyDeviceToDevice) return true;
   return copy.direction == (destination ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost);
+}
+
+Extent Side::checked_position() const {
+  const Allocation* allocation = inquiry.state.memory.live_at(end().address);
+  return allocation && allocation->pooled ? Extent{} : end().position;
 }
 
 std::string Side::name() const {
@@ -39,6 +45,12 @@ std::string_view Side::width_name() const {
 }
 
 std::string_view Side::height_name() const { return copy.form == Copy::Form::Volume ? "extent.height" : "height"; }
+
+bool lies_on_device(const Side& side) {
+  if (!side.end().linear()) return true;
+  const Pointer pointer = classify(side.inquiry, side.end().address);
+  return pointer.device_only() || pointer.is(MemoryKind::Managed);
+}
 
 std::string kind_text(int direction) { return enum_text("cudaMemcpyKind", direction); }
 

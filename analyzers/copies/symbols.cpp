@@ -37,6 +37,12 @@ std::optional<std::string> symbol_string(const Inquiry& inquiry, const Pointer& 
 // Registrations are all seen, or none: a runtime in a stripped program may hide them.
 bool registrations_seen(const Inquiry& inquiry) { return !inquiry.state.code.variables().empty(); }
 
+// 0 if the address is not that of one.
+std::uint64_t managed_variable_size(const Inquiry& inquiry, Address address) {
+  const std::optional<PointerFact> fact = classify(inquiry, address).fact;
+  return fact && fact->region == Region::Managed && fact->start == address ? fact->size : 0;
+}
+
 Finding& advise_symbol(Finding& finding, const Inquiry& inquiry, const Pointer& pointer) {
   const bool copying = inquiry.call.has("count");
   if (pointer.kind == PointerKind::Symbol) {
@@ -87,38 +93,41 @@ Answer not_a_symbol(const Inquiry& inquiry) {
       cudaErrorInvalidSymbol, pointer.kind == PointerKind::Symbol
                                   ? fmt::format("the symbol is {}, and only a variable's start names it.", text)
                                   : fmt::format("the symbol is {}, not a __device__ or __constant__ variable.", text));
-  if (region == Region::Static && !registrations_seen(inquiry)) finding.cause.certainty = Certainty::Likely;
+  if (pointer.is(MemoryKind::Managed) || (region == Region::Static && !registrations_seen(inquiry)))
+    finding.cause.certainty = Certainty::Likely;
   if (pointer.allocation) add_origin(finding, inquiry, pointer);
   return advise_symbol(finding, inquiry, pointer);
 }
 
 Answer exceeds_symbol(const Side& side) {
   const CopyEnd& end = side.end();
-  const Variable* variable =
-      end.kind == CopyEnd::Kind::Symbol ? side.inquiry.state.code.variable(end.address) : nullptr;
+  if (end.kind != CopyEnd::Kind::Symbol) return std::nullopt;
+  const Variable* variable = side.inquiry.state.code.variable(end.address);
+  const std::uint64_t size = variable ? variable->size : managed_variable_size(side.inquiry, end.address);
   const std::uint64_t count = side.copy.extent.width, offset = end.position.width;
   // An extern array is registered with no size.
-  if (!variable || !variable->size || saturating_sum(offset, count) <= variable->size) return std::nullopt;
-  const std::string name = variable->name();
+  if (!size || saturating_sum(offset, count) <= size) return std::nullopt;
+  // The runtime does not check a managed variable, and past its end only the kind tells the driver what to expect.
+  if (!variable && offset >= size && !side.said_device()) return std::nullopt;
+  const std::string name = variable ? variable->name() : "the __managed__ variable";
   Finding finding = Finding::proven(
-      cudaErrorInvalidValue,
-      fmt::format("the copy {} {}{}, but {} has {}.", side.verb(), bytes_text(count),
-                  offset ? fmt::format(" at offset {}", offset) : "", name, bytes_text(variable->size)));
+      cudaErrorInvalidValue, fmt::format("the copy {} {}{}, but {} has {}.", side.verb(), bytes_text(count),
+                                         offset ? fmt::format(" at offset {}", offset) : "", name, bytes_text(size)));
   if (is_negative(count)) return add_overflow(finding, "count", count);
-  finding.drawn({Figure::Kind::Range, name, "the copy", variable->size, 0, offset, 0, count, 0, {}});
-  if (count <= variable->size && (offset == cudaMemcpyHostToDevice || offset == cudaMemcpyDeviceToHost)) {
+  finding.drawn({Figure::Kind::Range, name, "the copy", size, 0, offset, 0, count, 0, {}});
+  if (count <= size && (offset == cudaMemcpyHostToDevice || offset == cudaMemcpyDeviceToHost)) {
     const std::string kind = kind_text(static_cast<int>(offset));
     return finding.guess(fmt::format("{} is the value of {}: the kind may be in the offset's place.", offset, kind))
         .fix(fmt::format("pass the offset first: (..., {}, 0, {}).", count, kind));
   }
-  if (variable->size == sizeof(Address) && !offset) {
+  if (size == sizeof(Address) && !offset) {
     finding.guess(
         fmt::format("if {} is a pointer, cudaMemcpy the data to memory from cudaMalloc, and copy only that "
                     "pointer to {}.",
                     name, name));
   }
-  if (offset >= variable->size) return finding.fix(fmt::format("pass an offset below {}.", variable->size));
-  return finding.fix(fmt::format("pass at most count={}, or declare {} with {}.", variable->size - offset, name,
+  if (offset >= size) return finding.fix(fmt::format("pass an offset below {}.", size));
+  return finding.fix(fmt::format("pass at most count={}, or declare {} with {}.", size - offset, name,
                                  counted(saturating_sum(offset, count), "byte")));
 }
 

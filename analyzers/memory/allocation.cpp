@@ -40,9 +40,13 @@ MemoryKind requested_kind(Api api) {
   return api == Api::cudaMallocHost || api == Api::cudaHostAlloc ? MemoryKind::Pinned : MemoryKind::Device;
 }
 
-// A pool that was made by hand may lie on the host, or on another device.
-bool surely_on_device(const Call& call) {
-  return requested_kind(call.api()) == MemoryKind::Device && call.api() != Api::cudaMallocFromPoolAsync;
+// A pool that was made by hand may lie on the host or on another device, and a capture allocates nothing yet.
+bool surely_on_device(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  if (call.first(FieldKind::Stream) && inquiry.state.streams.captures().of_stream(stream_of(call), call.thread))
+    return false;
+  const MemoryPool* pool = inquiry.state.memory.pools().find(call.value("memPool"));
+  return !call.has("memPool") || (pool && pool->is_default && pool->device == call.device);
 }
 
 // The live allocations that one line of the program made.
@@ -117,8 +121,8 @@ Finding device_is_full(const Inquiry& inquiry, const Device& device, std::uint64
   const std::string summary = fmt::format("{} were asked for, and {} of the {} on {} are free.", bytes_text(bytes),
                                           bytes_text(free), bytes_text(device.total_memory), device.name);
   // A pool keeps freed memory that the driver counts as used.
-  const bool proven = bytes > free && surely_on_device(inquiry.call) &&
-                      (inquiry.call.api() != Api::cudaMallocAsync || inquiry.facts.environment()->simulated);
+  const bool proven = bytes > free && surely_on_device(inquiry) &&
+                      (!inquiry.call.first(FieldKind::Stream) || inquiry.facts.environment()->simulated);
   Finding finding = proven ? Finding::proven(cudaErrorMemoryAllocation, summary)
                            : Finding::likely(cudaErrorMemoryAllocation, summary);
   const std::vector<Holder> holders = holders_of(inquiry, MemoryKind::Device);
@@ -154,9 +158,10 @@ Answer exceeds_device(const Inquiry& inquiry) {
   if (!device || !device->total_memory || bytes <= device->total_memory || has_negative_factor(inquiry.call)) {
     return std::nullopt;
   }
-  Finding finding = Finding::proven(cudaErrorMemoryAllocation,
-                                    fmt::format("{} were asked for, but {} has {} in total.", bytes_text(bytes),
-                                                device->name, bytes_text(device->total_memory)));
+  const auto found = surely_on_device(inquiry) ? Finding::proven : Finding::likely;
+  Finding finding =
+      found(cudaErrorMemoryAllocation, fmt::format("{} were asked for, but {} has {} in total.", bytes_text(bytes),
+                                                   device->name, bytes_text(device->total_memory)));
   constexpr std::uint64_t kAbsurd = 100;
   if (bytes / kAbsurd > device->total_memory) {
     return finding.guess("so large a size may come from a variable that was never set, or from a factor too many.")

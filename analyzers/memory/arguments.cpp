@@ -20,8 +20,9 @@ std::string_view allowed_flags(const Call& call) {
   const std::uint64_t flags = call.value("flags");
   switch (call.api()) {
     case Api::cudaMallocManaged:
-      return flags == cudaMemAttachGlobal || flags == cudaMemAttachHost ? ""
-                                                                        : "cudaMemAttachGlobal or cudaMemAttachHost";
+      return flags == cudaMemAttachGlobal || flags == cudaMemAttachHost || !call.value("size")
+                 ? ""
+                 : "cudaMemAttachGlobal or cudaMemAttachHost";
     case Api::cudaStreamAttachMemAsync:
       return flags == cudaMemAttachGlobal || flags == cudaMemAttachHost || flags == cudaMemAttachSingle
                  ? ""

@@ -15,6 +15,26 @@ const Allocation* first_overlap(const State& state, Address start, std::uint64_t
   return after != live.end() && after->first - start < size ? &after->second : nullptr;
 }
 
+// The facts do not say whether a mapping is writable, so this only explains.
+Answer not_writable(const Inquiry& inquiry, const Pointer& pointer) {
+  const Call& call = inquiry.call;
+  if (pointer.kind != PointerKind::Host || !pointer.fact || call.error != cudaErrorInvalidValue || call.injected ||
+      !call.value("size") || invalid_flags(inquiry)) {
+    return std::nullopt;
+  }
+  const std::uint64_t size = call.value("size"), room = pointer.fact->size - (pointer.address - pointer.fact->start);
+  if (size > room) {
+    return Finding::likely(cudaErrorInvalidValue,
+                           fmt::format("size is {}, but the mapping that holds ptr ends after {}.", bytes_text(size),
+                                       bytes_text(room)))
+        .fix("pass the buffer's own size, in bytes.");
+  }
+  if (call.value("flags") & cudaHostRegisterReadOnly) return std::nullopt;
+  return Finding::likely(cudaErrorInvalidValue, fmt::format("the range is mapped, so it may be read-only: ptr is {}.",
+                                                            pointer_text(inquiry, pointer)))
+      .fix("add the flag cudaHostRegisterReadOnly, or map the memory with PROT_READ | PROT_WRITE.");
+}
+
 }  // namespace
 
 Answer cannot_register(const Inquiry& inquiry) {
@@ -28,7 +48,7 @@ Answer cannot_register(const Inquiry& inquiry) {
   const Pointer pointer = classify(inquiry, call.value("ptr"));
   const bool allocated = pointer.kind == PointerKind::Live && !pointer.is(MemoryKind::Registered);
   const bool vacant = pointer.kind == PointerKind::Null || pointer.kind == PointerKind::Nowhere;
-  if (!allocated && !vacant && !pointer.device_only()) return std::nullopt;
+  if (!allocated && !vacant && !pointer.device_only()) return not_writable(inquiry, pointer);
   Finding finding = Finding::proven(
       cudaErrorInvalidValue,
       fmt::format("ptr is {}, and only ordinary host memory can be registered.", pointer_text(inquiry, pointer)));
@@ -58,13 +78,15 @@ Answer already_registered(const Inquiry& inquiry) {
 
 Answer not_pinned(const Inquiry& inquiry) {
   const Pointer pointer = classify(inquiry, inquiry.call.value("pHost"));
-  if (!pointer.not_cuda_memory() && !pointer.device_only()) return std::nullopt;
+  const bool on_device =
+      pointer.device_only() || (pointer.is(MemoryKind::Managed) && inquiry.call.api() == Api::cudaHostGetDevicePointer);
+  if (!pointer.not_cuda_memory() && !on_device) return std::nullopt;
   Finding finding =
       Finding::proven(cudaErrorInvalidValue, fmt::format("pHost is {}, but {} needs pinned host memory.",
                                                          pointer_text(inquiry, pointer), api_name(inquiry.call)));
   add_origin(finding, inquiry, pointer);
   if (pointer.kind == PointerKind::Released) return finding.fix(device_pointer_fix(inquiry, pointer, "pHost"));
-  if (pointer.device_only()) return finding.fix("use the device pointer as it is, or allocate with cudaHostAlloc.");
+  if (on_device) return finding.fix("give kernels this pointer as it is, or allocate with cudaHostAlloc.");
   return finding.fix(
       "allocate it with cudaHostAlloc(&pointer, bytes, cudaHostAllocMapped), or pin it first with "
       "cudaHostRegister(pointer, bytes, cudaHostRegisterMapped).");

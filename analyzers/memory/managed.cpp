@@ -62,19 +62,20 @@ Answer invalid_attribute(const Inquiry& inquiry) {
 
 Answer invalid_location(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-  if (!uses_location(call)) return std::nullopt;
+  if (!call.value("devPtr")) return std::nullopt;
   const bool typed = call.has("location.type");
   const int type = call.int_value("location.type");
-  if (typed && (type < cudaMemLocationTypeDevice || type > cudaMemLocationTypeHostNumaCurrent)) {
+  if (typed && (type < (uses_location(call) ? 1 : 0) || type > cudaMemLocationTypeInvisible)) {
     return Finding::proven(cudaErrorInvalidValue, fmt::format("location.type is {}, which names no place.", type))
         .fix("pass {cudaMemLocationTypeDevice, ordinal} or {cudaMemLocationTypeHost, 0}.");
   }
+  if (!uses_location(call)) return std::nullopt;
   const std::string_view name = typed ? "location.id" : call.has("device") ? "device" : "dstDevice";
   const int ordinal = call.int_value(name);
   if (typed ? type != cudaMemLocationTypeDevice : ordinal == kCpuDeviceId) return std::nullopt;
   const std::optional<int> count = lacks_device(inquiry, ordinal);
   if (!count) return std::nullopt;
-  return Finding::proven(cudaErrorInvalidDevice,
+  return Finding::proven(typed && call.api() == Api::cudaMemAdvise ? cudaErrorInvalidValue : cudaErrorInvalidDevice,
                          fmt::format("{} is {}, but the program sees {}.", name, ordinal, counted(*count, "device")))
       .fix(fmt::format("pass what cudaGetDevice gives, {}; for the host, {}.", call.device,
                        typed ? "the type cudaMemLocationTypeHost" : "cudaCpuDeviceId"));

@@ -28,6 +28,8 @@ bool can_release(Api api, const Allocation& allocation) {
 Pointer released_pointer(const Inquiry& inquiry) { return classify(inquiry, inquiry.call.word_at(0)); }
 
 cudaError refusal(const Inquiry& inquiry, const Pointer& pointer) {
+  if (inquiry.call.api() == Api::cudaFreeAsync && pointer.is(MemoryKind::Managed) && !pointer.offset)
+    return cudaErrorNotSupported;
   const bool unknown_to_driver = pointer.not_cuda_memory() && pointer.address;
   return inquiry.call.api() == Api::cudaHostUnregister && unknown_to_driver ? cudaErrorHostMemoryNotRegistered
                                                                             : cudaErrorInvalidValue;

@@ -57,7 +57,7 @@ std::vector<Rule> memory_rules() {
       {"memory.exceeds-device", {kNoMemory}, allocates_on_device, exceeds_device},
       {"memory.exhausted", {kNoMemory}, allocates, exhausted},
       {"memory.already-released", {kValue, kNotRegistered}, releases, already_released},
-      {"memory.wrong-release", {kValue, kNotRegistered}, releases, wrong_release},
+      {"memory.wrong-release", {kValue, kNotRegistered, cudaErrorNotSupported}, releases, wrong_release},
       {"memory.interior-pointer", {kValue}, releases, interior_pointer},
       {"memory.not-allocated", {kValue, kNotRegistered}, releases, not_allocated},
       {"memory.cannot-register", {kValue}, calls<cudaHostRegister>, cannot_register},

@@ -15,7 +15,9 @@ Answer invalid_pool(const Inquiry& inquiry) {
   }
   const MemoryPool* pool = inquiry.state.memory.pools().find(handle);
   if (pool && pool->released) {
-    return Finding::likely(call.failed() ? call.error : cudaErrorInvalidValue, "memPool was already destroyed.")
+    // The address may be that of a newer pool, which an untraced library made.
+    const bool certain = inquiry.facts.environment() && inquiry.facts.environment()->simulated;
+    return (certain ? Finding::proven : Finding::likely)(cudaErrorInvalidValue, "memPool was already destroyed.")
         .because("cudaMemPoolDestroy destroyed it.", inquiry.site_of(*pool->released))
         .fix("destroy the pool once, after its last use.");
   }
@@ -50,7 +52,8 @@ Answer cannot_export(const Inquiry& inquiry) {
   const Pointer pointer = classify(inquiry, inquiry.call.value("devPtr"));
   const bool pooled = pointer.kind == PointerKind::Live && pointer.allocation->pooled;
   const bool shareable = pointer.is(MemoryKind::Device) && !pooled;
-  if (shareable || (pointer.kind != PointerKind::Live && !pointer.not_cuda_memory())) return std::nullopt;
+  if (shareable || (pointer.kind != PointerKind::Live && !pointer.variable && !pointer.not_cuda_memory()))
+    return std::nullopt;
   Finding finding = Finding::proven(cudaErrorInvalidValue,
                                     fmt::format("devPtr is {}{}, and only memory from cudaMalloc has an IPC handle.",
                                                 pointer_text(inquiry, pointer), pooled ? " from a pool" : ""));

@@ -1,6 +1,8 @@
 // Copies and fills: linear, 2D and 3D; arrays, symbols, peers and graph nodes.
 //
-// Nothing here lets the runtime run off pageable memory, or take a wild pointer for it: that crashes rather than fails.
+// Left out, because the runtime crashes or faults where it should fail: running off pageable memory, a wild pointer
+// that it takes for pageable, a negative size in a fill or in a pool's memory, and one row with pitch 0 beside an
+// array.
 #include <algorithm>
 #include <vector>
 
@@ -43,6 +45,7 @@ struct Array {
 };
 
 constexpr size_t kPageable = 4 << 20;
+constexpr size_t kUnpooled = 5;  // the device buffers before the one from a pool
 
 struct World {
   std::vector<Buffer> device, pinned;
@@ -61,8 +64,9 @@ struct World {
     add(device, 65536, [](void** made, size_t size) { return cudaMalloc(made, size); });
     add(device, 2 << 20, [](void** made, size_t size) { return cudaMalloc(made, size); });
     add(device, 66000, [](void** made, size_t size) { return cudaMallocManaged(made, size); });
-    add(device, 67000, [&](void** made, size_t size) { return cudaMallocAsync(made, size, stream); });
+
     add(device, 1024 * 70, [](void** made, size_t size) { return cudaMallocPitch(made, &size, 1000, 70); });
+    add(device, 67000, [&](void** made, size_t size) { return cudaMallocAsync(made, size, stream); });
     add(pinned, 68000, [](void** made, size_t size) { return cudaMallocHost(made, size); });
     add(pinned, 69000, [](void** made, size_t size) {
       return cudaHostRegister(*made = static_cast<char*>(std::calloc(kPageable, 1)) + 100000, size, 0);
@@ -168,7 +172,7 @@ class Maker {
     const size_t height = size(array.height), y = start(array.height, height, kArrayHeight);
     size_t x = start(array.width, width / array.texel, kArrayWidth) * array.texel;
     split_texel(g.percent(50) ? x : width);
-    const size_t step = pitch(memory, width);
+    const size_t step = std::max<size_t>(pitch(memory, width), height == 1 ? 1 : 0);
     char* data = pointer(memory, span(step, width, height));
     const size_t rows = spoiled(height);
     const cudaArray_t handle = makes(kOperands) ? nullptr : array.handle;
@@ -191,6 +195,7 @@ class Maker {
     const size_t first = start(texels, count / array.texel, kArrayHeight), y = first / array.width;
     size_t x = makes(kArrayWidth) ? g.near(array.width) * array.texel : first % array.width * array.texel;
     split_texel(g.percent(50) ? x : count);
+    if (makes(kOverrun)) name_direction();
     char* data = pointer(blame(upload ? from : to), count);
     count = spoiled(count);
     const cudaArray_t handle = makes(kOperands) ? nullptr : array.handle;
@@ -268,6 +273,7 @@ class Maker {
                                               {reinterpret_cast<char*>(managed_counts), sizeof managed_counts}});
     size_t count = size(variable.size);
     const size_t offset = start(variable.size, count, kArrayWidth);
+    if (offset >= variable.size) name_direction();
     const void* name = makes(kOperands) ? no_symbol() : variable.start;
     char* data = pointer(blame(upload ? from : to), count);
     count = spoiled(count);
@@ -306,7 +312,7 @@ class Maker {
 
   void fill() {
     const auto dimensions = g.between(1, 3);
-    plan({kOverrun, kOverrun, kBadPointer, kEmpty, dimensions > 1 ? kShortPitch : kNegativeSize,
+    plan({kOverrun, kOverrun, kBadPointer, kEmpty, dimensions > 1 ? kShortPitch : kOverrun,
           dimensions > 2 ? kShortSlice : kBadPointer},
          true, true);
     kind = cudaMemcpyDeviceToDevice;
@@ -357,9 +363,13 @@ class Maker {
     from = {from_device || g.percent(50), !to.blamed};
     // Only a range on the device stops a huge size before the runtime reads that far on the host.
     if (makes(kNegativeSize) || makes(kHugePitch)) (to.blamed ? to : from).on_device = true;
-    kind = static_cast<cudaMemcpyKind>((to.on_device ? 1 : 0) + (from.on_device ? 2 : 0));
-    if (g.percent(15)) kind = cudaMemcpyDefault;
+    if (!g.percent(15)) name_direction();
     if (makes(kWrongKind)) kind = static_cast<cudaMemcpyKind>(g.one_of({0, 1, 1, 2, 2, 3, 3, 5, -1, 1024}));
+  }
+
+  void name_direction() {
+    if (kind == cudaMemcpyDefault)
+      kind = static_cast<cudaMemcpyKind>((to.on_device ? 1 : 0) + (from.on_device ? 2 : 0));
   }
 
   bool makes(Mistake mistake) const { return (mistakes >> mistake & 1) != 0; }
@@ -435,7 +445,7 @@ class Maker {
     const bool on_device = end.on_device != wrong;
     if (!on_device && g.percent(50)) return pageable;
     const auto& buffers = on_device ? w.device : w.pinned;
-    const Buffer& buffer = buffers[g.below(buffers.size())];
+    const Buffer& buffer = buffers[g.below(makes(kNegativeSize) && on_device ? kUnpooled : buffers.size())];
     if (end.blamed && makes(kOverrun)) return buffer.start + buffer.size - bytes + std::min(step_over(), bytes - 1);
     return buffer.start + (g.percent(40) ? buffer.size - bytes : g.percent(50) ? 0 : g.below(buffer.size - bytes));
   }

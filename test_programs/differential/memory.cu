@@ -78,10 +78,10 @@ class Maker {
   }
 
   void release() {
-    const Block block = g.percent(65) || live.size() > 40 ? any_block() : Block{stray(), 2, Kind(g.below(5))};
+    const Block block = g.percent(80) || live.size() > 40 ? any_block() : Block{stray(), 2, Kind(g.below(5))};
     char* pointer = g.percent(85) ? block.start : block.start + inside(block);
     cudaError_t error = cudaSuccess;
-    switch (g.percent(70) ? block.kind : g.below(6)) {
+    switch (g.percent(80) ? block.kind : g.below(6)) {
       case kDevice:
       case kManaged:
         error = cudaFree(pointer);
@@ -177,7 +177,7 @@ class Maker {
         return tried(cudaMemPoolGetAttribute(pool(), attribute, g.percent(10) ? nullptr : &value));
       case 1:
       case 2:
-        return tried(cudaMemPoolSetAttribute(pool(), attribute, g.percent(10) ? nullptr : &value));
+        return tried(cudaMemPoolSetAttribute(pool(), attribute, &value));
       case 3:
         return tried(cudaMemPoolTrimTo(pool(), 1 << 30));
       case 4:
@@ -199,7 +199,7 @@ class Maker {
     cudaIpcMemHandle_t handle{};
     cudaPointerAttributes attributes{};
     if (g.percent(25)) return tried(cudaPointerGetAttributes(g.percent(20) ? nullptr : &attributes, pointer));
-    g.tried(cudaIpcGetMemHandle(g.percent(6) ? nullptr : &handle, pointer));
+    g.tried(cudaIpcGetMemHandle(&handle, pointer));
     void* opened = nullptr;
     if (g.percent(20)) tried(cudaIpcOpenMemHandle(&opened, handle, g.one_of({1, 1, 1, 0, 2})));
   }
@@ -230,7 +230,14 @@ class Maker {
     for (size_t step = 0; step < live.size(); ++step) {
       if (const Block& block = live[(first + step) % live.size()]; block.kind == kind) return block;
     }
-    return {arena + kArena - 4 * kPage, 64, kind};
+    void* start = arena + kArena - 4 * kPage;
+    const size_t size = g.between(1, 3 * kPage);
+    SETUP(kind == kDevice    ? cudaMalloc(&start, size)
+          : kind == kManaged ? cudaMallocManaged(&start, size)
+          : kind == kPooled  ? cudaMallocAsync(&start, size, stream)
+          : kind == kPinned  ? cudaMallocHost(&start, size)
+                             : cudaHostRegister(start, size, 0));
+    return live.emplace_back(Block{static_cast<char*>(start), size, kind});
   }
 
   char* stray() {

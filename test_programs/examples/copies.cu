@@ -65,10 +65,11 @@ EXAMPLE(copy_past_last_layer, "copy.slices-exceed-array", "layer dstPos.z") {
   OBSERVE(cudaMemcpy3D(&copy));
 }
 
-EXAMPLE(copy_offset_in_texels, "copy.splits-texel", "wOffset 12") {
-  const cudaArray_t array = array_of<float>(64, 64);
-  const size_t column = EITHER(3, 3 * sizeof(float));
-  OBSERVE(cudaMemcpy2DToArray(array, column, 0, host_buffer(64), 16, 16, 4, cudaMemcpyHostToDevice));
+EXAMPLE(copy_blocks_counted_in_texels, "copy.splits-block", "blocks width=40") {
+  const auto format = cudaCreateChannelDesc<cudaChannelFormatKindUnsignedBlockCompressed1>();
+  cudaArray_t array;
+  SETUP(cudaMallocArray(&array, &format, 20, 20));
+  OBSERVE(cudaMemcpy2DToArray(array, 0, 0, host_buffer(200), 40, EITHER(20, 40), 5, cudaMemcpyHostToDevice));
 }
 
 EXAMPLE(copy_3d_texels_differ, "copy.texel-sizes-differ", "float short") {
@@ -211,6 +212,18 @@ EXAMPLE(symbol_is_device_pointer, "copy.not-a-symbol", "cudaMemcpy\\b") {
   OBSERVE(cudaMemcpyToSymbol(symbol, host_buffer(256), 256));
 }
 #endif
+
+EXAMPLE(copy_node_turned_around, "copy.update-changes-node", "cudaMemcpyDeviceToHost cudaGraphAddMemcpyNode1D",
+        "kernels") {
+  char *device = device_buffer(256), *host = host_buffer(256);
+  const cudaGraph_t graph = new_graph();
+  cudaGraphNode_t node;
+  cudaGraphExec_t executable;
+  SETUP(cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, device, host, 256, cudaMemcpyHostToDevice));
+  REPAIR(SETUP(cudaGraphMemcpyNodeSetParams1D(node, host, device, 256, cudaMemcpyDeviceToHost)));
+  SETUP(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+  OBSERVE(cudaGraphExecMemcpyNodeSetParams1D(executable, node, host, device, 128, cudaMemcpyDeviceToHost));
+}
 
 EXAMPLE(fill_node_of_doubles, "copy.fill-element", "elementSize 8") {
   cudaMemsetParams fill{};
