@@ -155,6 +155,10 @@ std::optional<Copy> volume_copy(const Call& call, const State& state) {
   copy.from = volume_end(call, state, prefix + "src");
   const Element element = element_at(copy.from, state).value_or(element_at(copy.to, state).value_or(Element{}));
   copy.element_bytes = element.bytes;
+  // The manual counts a pointer's x in bytes, but beside an array the runtime counts it in that array's texels too.
+  for (CopyEnd* end : {&copy.to, &copy.from}) {
+    if (end->linear()) end->position.width = saturating_product(end->position.width, element.bytes);
+  }
   copy.extent = in_bytes_and_rows(call.load<Extent>(prefix + "extent.width"), element);
   if (call.has(prefix + "kind")) copy.direction = call.int_value(prefix + "kind");
   return copy;

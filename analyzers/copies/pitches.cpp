@@ -66,6 +66,10 @@ Answer pitch_below_width(const Side& side) {
                                   side.noun(), counted(copy.extent.width, "byte"),
                                   end.position.width ? fmt::format(" and starts at byte {}", end.position.width) : ""));
   if (is_negative(copy.extent.width)) return add_overflow(finding, side.width_name(), copy.extent.width);
+  if (end.position.width && copy.element_bytes > 1) {
+    finding.because(
+        fmt::format("beside an array, {} counts texels of {} bytes.", side.position_name('x'), copy.element_bytes));
+  }
   return advise_pitch(finding, side, row);
 }
 

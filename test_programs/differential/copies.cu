@@ -460,8 +460,8 @@ class Maker {
       if (end.blamed && makes(kOperands)) pitched = {w.device[0].start, 1024, 1024, 10};
       return;
     }
-    if (g.percent(30)) position = {g.below(3) * texel, g.below(3), g.below(2)};
-    const size_t width = position.x + extent.width * texel, height = position.y + extent.height;
+    if (g.percent(30)) position = {g.below(3), g.below(3), g.below(2)};
+    const size_t width = (position.x + extent.width) * texel, height = position.y + extent.height;
     const size_t step = pitch(end, width), rows = slice_rows(end, height);
     char* data = pointer(end, span(step, width, rows * (position.z + extent.depth - 1) + height));
     pitched = {end.blamed && makes(kOperands) ? nullptr : data, step, g.percent(70) ? width : g.below(100), rows};

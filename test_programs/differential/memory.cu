@@ -1,4 +1,7 @@
 // Allocation, release and registration; mapped, managed and pool memory; IPC handles.
+//
+// Left out, because the runtime crashes on them: attaching with flags 0, a null value for cudaMemPoolSetAttribute, and
+// a null handle for cudaIpcGetMemHandle. Managed sizes stay small, to keep the machine safe.
 #include <sys/mman.h>
 
 #include <vector>
@@ -160,7 +163,7 @@ class Maker {
         return tried(cudaMemAdvise(start, count, advice, place));
       case 2:
         return tried(cudaStreamAttachMemAsync(g.percent(85) ? stream : nullptr, start, g.percent(40) ? 0 : count,
-                                              g.one_of({1, 1, 2, 2, 4, 4, 4, 0, 3, 8})));
+                                              g.one_of({1, 1, 2, 2, 4, 4, 4, 3, 8})));
       default:
         return tried(cudaMemRangeGetAttribute(
             g.percent(5) ? nullptr : answer, g.one_of({4, 4, 4, 4, 4, 8, 0, 6}),

@@ -1,4 +1,7 @@
 // Allocation, release and host registration.
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include "example.h"
 
 static cudaError_t prefetch(const void* start, size_t bytes, int device) {
@@ -161,9 +164,24 @@ EXAMPLE(ipc_of_managed_memory, "memory.cannot-export", "managed cudaMalloc\\b") 
   OBSERVE(cudaIpcGetMemHandle(&handle, EITHER(managed_buffer(4096), device_buffer(4096))));
 }
 
-EXAMPLE(ipc_opened_by_exporter, "memory.cannot-import", "process cudaIpcGetMemHandle", "kernels") {
-  void* shared = device_buffer(4096);
+// Starts a process that exports a buffer and keeps it until this one ends. Returns the socket that the handle comes
+// through.
+static int start_exporter() {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends)) std::exit(2);
+  const bool child = fork() == 0;
+  close(ends[child ? 0 : 1]);
+  if (!child) return ends[0];
   cudaIpcMemHandle_t handle;
-  SETUP(cudaIpcGetMemHandle(&handle, shared));
-  OBSERVE(EITHER(cudaIpcOpenMemHandle(&shared, handle, cudaIpcMemLazyEnablePeerAccess), cudaMemset(shared, 0, 4096)));
+  SETUP(cudaIpcGetMemHandle(&handle, device_buffer(4096)));
+  write(ends[1], &handle, sizeof handle);
+  read(ends[1], &handle, 1);
+  std::exit(0);
+}
+
+EXAMPLE(ipc_handle_cut_short, "memory.cannot-import", "64 process", "kernels") {
+  cudaIpcMemHandle_t handle{};
+  read(start_exporter(), &handle, EITHER(sizeof(void*), sizeof handle));
+  void* shared;
+  OBSERVE(cudaIpcOpenMemHandle(&shared, handle, cudaIpcMemLazyEnablePeerAccess));
 }
