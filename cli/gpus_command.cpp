@@ -14,7 +14,8 @@ std::string table_of(const std::vector<Profile>& profiles) {
   std::string table = fmt::format(kRow, "NAME", "GPU", "COMPUTE", "MEMORY", "SMS", "VALUES", "SOURCE");
   for (const Profile& profile : profiles) {
     const Device& device = profile.device;
-    table += fmt::format(kRow, profile.id, device.name, dotted(device.capability()), fmt::format("{} MiB", device.total_memory >> 20),
+    table += fmt::format(kRow, profile.id, device.name, dotted(device.capability()),
+                         fmt::format("{} MiB", device.total_memory >> 20),
                          device.attribute(cudaDevAttrMultiProcessorCount).value_or(0),
                          profile.measured ? "measured" : "documented", profile.source);
   }
@@ -28,7 +29,8 @@ class GpusCommand final : public Command {
   std::string examples() const override { return "  cuwhy gpus\n  cuwhy gpus t4 --json > mine.json\n"; }
 
   std::vector<Option> options() override {
-    return {{"gpu", &names_, "List only these", "NAME"}, {"--json", &json_, "Write them as a profile, with every limit"}};
+    return {{"gpu", &names_, "List only these", "NAME"},
+            {"--json", &json_, "Write them as a profile, with every limit"}};
   }
 
   int run() override {

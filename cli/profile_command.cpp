@@ -29,11 +29,13 @@ class InstalledDriver {
   template <class... Arguments>
   void call(const char* name, Arguments... arguments) const {
     const cudaError error = attempt(name, arguments...);
-    if (error != cudaSuccess) throw InputError(fmt::format("the driver's {} failed with {}. {}", name, error_name(error), kOtherWay));
+    if (error != cudaSuccess)
+      throw InputError(fmt::format("the driver's {} failed with {}. {}", name, error_name(error), kOtherWay));
   }
 
  private:
-  static constexpr std::string_view kOtherWay = "To profile another machine's GPU, give a file with deviceQuery's output.";
+  static constexpr std::string_view kOtherWay =
+      "To profile another machine's GPU, give a file with deviceQuery's output.";
 
   void* library_;
 };
@@ -65,8 +67,8 @@ Profile measure(const InstalledDriver& driver, int ordinal) {
       device.attributes[static_cast<cudaDeviceAttr>(attribute.value)] = value;
     }
   }
-  return {profile_id(device.name), device, true, fmt::format("the GPU itself (a driver for CUDA {})", version_text(version)),
-          context_memory(driver, handle)};
+  return {profile_id(device.name), device, true,
+          fmt::format("the GPU itself (a driver for CUDA {})", version_text(version)), context_memory(driver, handle)};
 }
 
 std::vector<Profile> measure_all() {
@@ -91,7 +93,9 @@ std::vector<Profile> read_from(const std::string& path) {
 class ProfileCommand final : public Command {
  public:
   std::string name() const override { return "profile"; }
-  std::string summary() const override { return "Write a profile of this machine's GPUs, or of those in deviceQuery's output"; }
+  std::string summary() const override {
+    return "Write a profile of this machine's GPUs, or of those in deviceQuery's output";
+  }
 
   std::string examples() const override {
     return "  cuwhy profile > mine.json\n  cuwhy profile device-query.txt > customer.json\n"

@@ -12,8 +12,8 @@ namespace cuwhy {
 struct Profile {
   std::string id;  // "h100"; for a file, made from the device's name
   Device device;
-  bool measured = false;  // read from a GPU, and not taken from documentation
-  std::string source;     // where the values come from
+  bool measured = false;             // read from a GPU, and not taken from documentation
+  std::string source;                // where the values come from
   std::uint64_t context_memory = 0;  // what is not free when a program starts; 0 where it is not known
 };
 

@@ -66,7 +66,7 @@ void require_known_handles(const Call& call, const State& state) {
 // What the runtime writes even though the call fails.
 void write_results_of_failure(const Turn& turn) {
   using enum Api;
-  if (turn.call.api() == cudaGetDeviceCount) turn.offer("count", 0);
+  if (turn.call.error == cudaErrorMemoryAllocation) write_results_of_refused_allocation(turn);
   if (turn.call.api() == cudaStreamEndCapture) turn.offer("pGraph", Address{0});
 }
 
@@ -76,8 +76,9 @@ class PlayedGpus final : public Simulator {
     for (std::size_t api = 0; api < kApiCount; ++api) {
       if (is_copy_or_fill(static_cast<Api>(api))) players_[api] = play_copy;
     }
-    for (const auto family : {device_players, memory_players, pool_players, managed_players, sharing_players, array_players,
-                              copy_players, kernel_players, stream_players, graph_players, node_players}) {
+    for (const auto family :
+         {device_players, memory_players, pool_players, managed_players, sharing_players, array_players, copy_players,
+          kernel_players, stream_players, graph_players, node_players}) {
       for (const Player& player : family()) players_[static_cast<std::size_t>(player.api)] = player.play;
     }
   }
@@ -152,6 +153,8 @@ class PlayedGpus final : public Simulator {
       throw Unplayable("a graph that was launched before it was cut short: " + std::exchange(machine_.late_gap, {}));
     }
     require_real_arguments(call);
+    call.error = start_up_error(turn);
+    if (call.failed()) return;
     if (const std::optional<Finding> finding = ask_rules(turn)) {
       call.error = finding->error;
       try {
@@ -172,22 +175,37 @@ class PlayedGpus final : public Simulator {
     machine_.start();
     const int version = turn.call.runtime_version;
     if (!runtimes_started_.insert(version).second) return;
-    turn.note("Kernels do not run in a simulation: their launches are checked, and the memory that they would write stays as it was.");
+    turn.note(
+        "Kernels do not run in a simulation: their launches are checked, and the memory that they would write stays as "
+        "it was.");
     for (const Gpu& gpu : machine_.gpus) {
       const Device& device = gpu.profile.device;
       if (!is_dropped(device, version)) continue;
-      turn.note(fmt::format(
-          "Runtime {} is too new to drive the {} (compute capability {}), which needs {}. This build cannot run on that "
-          "GPU: its calls are checked against the GPU's limits, and its targets are left out of account.",
-          version_text(version), device.name, dotted(device.capability()),
-          text_of(toolkits_for(device.capability()).value_or(ToolkitRange()))));
+      turn.note(
+          fmt::format("Runtime {} is too new to drive the {} (compute capability {}), which needs {}. This build "
+                      "cannot run on that "
+                      "GPU: its calls are checked against the GPU's limits, and its targets are left out of account.",
+                      version_text(version), device.name, dotted(device.capability()),
+                      text_of(toolkits_for(device.capability()).value_or(ToolkitRange()))));
     }
+  }
+
+  // With no GPU to be seen, even these few calls give the error that the rules have for all the others.
+  cudaError start_up_error(const Turn& turn) {
+    const bool tries_driver = is_one_of(turn.call.api(), {Api::cudaGetLastError, Api::cudaPeekAtLastError}) ||
+                              (turn.call.api() == Api::cudaRuntimeGetVersion && turn.call.runtime_version < 12000);
+    if (!tries_driver || is_visible(0)) return cudaSuccess;
+    Call other = turn.call;
+    other.function = find_function("cudaDeviceSynchronize", other.runtime_version);
+    const std::optional<Finding> finding = predict({other, turn.state, turn.facts});
+    return finding ? finding->error : cudaSuccess;
   }
 
   std::optional<Finding> ask_rules(const Turn& turn) {
     const Call& call = turn.call;
     WithoutTargets without_targets(turn.facts);
-    const bool dropped = machine_.started && is_visible(call.device) && is_dropped(turn.gpu().profile.device, call.runtime_version);
+    const bool dropped =
+        machine_.started && is_visible(call.device) && is_dropped(turn.gpu().profile.device, call.runtime_version);
     return predict({call, turn.state, dropped ? without_targets : turn.facts});
   }
 
@@ -237,7 +255,8 @@ std::unique_ptr<Simulator> Simulator::create(std::string_view setting) {
 }
 
 bool Simulator::plays(const Function& function) {
-  return !function.internal() || is_one_of(function.api, {Api::cudaGetKernel, Api::cudaInitModule, Api::cudaGetProcAddress});
+  return !function.internal() ||
+         is_one_of(function.api, {Api::cudaGetKernel, Api::cudaInitModule, Api::cudaGetProcAddress});
 }
 
 }  // namespace cuwhy

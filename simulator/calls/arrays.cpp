@@ -68,9 +68,10 @@ StructureBytes read_structure(const Turn& turn, std::string_view parameter, std:
 template <auto kTable>
 void create_object(const Turn& turn) {
   const int version = turn.call.runtime_version;
-  TextureDescription description{read_structure(turn, "pResDesc", resource_description_bytes(version)),
-                                 read_structure(turn, "pTexDesc", texture_description_bytes(*turn.call.function, version)),
-                                 read_structure(turn, "pResViewDesc", kViewDescriptionBytes)};
+  TextureDescription description{
+      read_structure(turn, "pResDesc", resource_description_bytes(version)),
+      read_structure(turn, "pTexDesc", texture_description_bytes(*turn.call.function, version)),
+      read_structure(turn, "pResViewDesc", kViewDescriptionBytes)};
   if (description.resource.empty()) throw Unplayable("pResDesc is null.");
   const std::uint64_t object = ++turn.machine.objects_made;
   turn.answer(object);
@@ -136,7 +137,10 @@ constexpr Player kPlayers[] = {
     {cudaBindTextureToMipmappedArray, bind_texture},
     {cudaBindSurfaceToArray, accept},
     {cudaUnbindTexture, accept},
-    {cudaGetTextureAlignmentOffset, [](const Turn& turn) { turn.answer(known(turn.machine.texture_offsets, turn.call.value("texref"), "bound texture")); }},
+    {cudaGetTextureAlignmentOffset,
+     [](const Turn& turn) {
+       turn.answer(known(turn.machine.texture_offsets, turn.call.value("texref"), "bound texture"));
+     }},
     {cudaGetTextureReference, get_reference},
     {cudaGetSurfaceReference, get_reference},
 };

@@ -72,7 +72,9 @@ const Piece& variable_memory(const Turn& turn, Address symbol) {
   return *memory.piece_at(address);
 }
 
-bool fits(std::uint64_t start, std::uint64_t count, std::uint64_t limit) { return saturating_sum(start, count) <= limit; }
+bool fits(std::uint64_t start, std::uint64_t count, std::uint64_t limit) {
+  return saturating_sum(start, count) <= limit;
+}
 
 Rows rows_in_array(const Turn& turn, const Copy& copy, const CopyEnd& end) {
   const Address start = known(turn.machine.arrays, end.address, "array").start;
@@ -83,10 +85,10 @@ Rows rows_in_array(const Turn& turn, const Copy& copy, const CopyEnd& end) {
   CopyEnd packed = end;
   packed.pitch = size.width;
   packed.slice_rows = size.height;
-  const bool inside = copy.form == Copy::Form::Run
-                          ? packed.reach(copy.extent) <= size.width * size.height * size.depth
-                          : fits(at.width, copy.extent.width, size.width) && fits(at.height, copy.extent.height, size.height) &&
-                                fits(at.depth, copy.extent.depth, size.depth);
+  const bool inside = copy.form == Copy::Form::Run ? packed.reach(copy.extent) <= size.width * size.height * size.depth
+                                                   : fits(at.width, copy.extent.width, size.width) &&
+                                                         fits(at.height, copy.extent.height, size.height) &&
+                                                         fits(at.depth, copy.extent.depth, size.depth);
   if (!inside) throw Unplayable("it reaches outside its array.");
   return {start + packed.offset_of(0, 0), size.width, size.width * size.height};
 }
@@ -129,7 +131,8 @@ void copy_batch(const Turn& turn) {
 using enum Api;
 
 constexpr Player kPlayers[] = {
-    {cudaGetSymbolAddress, [](const Turn& turn) { turn.answer(variable_memory(turn, turn.call.value("symbol")).address); }},
+    {cudaGetSymbolAddress,
+     [](const Turn& turn) { turn.answer(variable_memory(turn, turn.call.value("symbol")).address); }},
     {cudaGetSymbolSize, [](const Turn& turn) { turn.answer(variable_memory(turn, turn.call.value("symbol")).size); }},
     {cudaInitModule, start_module},
     {cudaMemcpyBatchAsync, copy_batch},
@@ -144,7 +147,8 @@ Work work_of_copy(const Turn& turn, const Call& call) {
   if (copy->fill) {
     const auto element = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(copy->element_bytes, 1, 4));
     const std::uint32_t value = copy->node ? *copy->fill : *copy->fill & 0xffU;
-    return FillWork{to, copy->extent, {to.start, to.pitch, value, element, copy->extent.width / element, copy->extent.height}};
+    return FillWork{
+        to, copy->extent, {to.start, to.pitch, value, element, copy->extent.width / element, copy->extent.height}};
   }
   CopyWork work{to, copy->empty() ? Rows() : rows_of(turn, *copy, copy->from), copy->extent};
   if (copy->node || turn.recording()) work.parameters = parameters_of(call, *copy, work);

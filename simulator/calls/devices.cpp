@@ -14,7 +14,8 @@ Gpu& named_gpu(const Turn& turn) { return turn.gpu(turn.call.int_value("device")
 void get_properties(const Turn& turn) {
   const Gpu& gpu = named_gpu(turn);
   int version = turn.call.runtime_version;
-  if (version < 13000 && !turn.call.function->symbol.ends_with("_v2")) version = std::min(version, kLastShortProperties);
+  if (version < 13000 && !turn.call.function->symbol.ends_with("_v2"))
+    version = std::min(version, kLastShortProperties);
   const StructureBytes bytes = device_properties(gpu.profile.device, uuid_of(gpu.installed_as), version);
   move_bytes(turn.call.value("prop"), address_of(bytes.data()), bytes.size());
 }
@@ -61,7 +62,8 @@ void find_by_bus_id(const Turn& turn) {
 
 std::uint64_t default_limit(const Gpu& gpu, int limit) {
   // The printf buffer grows with the threads that the GPU can hold.
-  const auto threads = gpu.attribute(cudaDevAttrMultiProcessorCount) * gpu.attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
+  const auto threads =
+      gpu.attribute(cudaDevAttrMultiProcessorCount) * gpu.attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
   switch (limit) {
     case cudaLimitStackSize:
       return 1024;
@@ -88,7 +90,9 @@ void get_limit(const Turn& turn) {
   turn.answer<std::uint64_t>(limits.contains(limit) ? limits.at(limit) : default_limit(turn.gpu(), limit));
 }
 
-void set_limit(const Turn& turn) { turn.gpu().settings.limits[turn.call.int_value("limit")] = turn.call.value("value"); }
+void set_limit(const Turn& turn) {
+  turn.gpu().settings.limits[turn.call.int_value("limit")] = turn.call.value("value");
+}
 void get_cache_config(const Turn& turn) { turn.answer(turn.gpu().settings.cache_config); }
 void set_cache_config(const Turn& turn) { turn.gpu().settings.cache_config = turn.call.int_value("cacheConfig"); }
 
@@ -131,7 +135,8 @@ constexpr Player kPlayers[] = {
     {cudaDeviceGetPCIBusId, get_bus_id},
     {cudaDeviceGetByPCIBusId, find_by_bus_id},
     {cudaGetDeviceFlags, [](const Turn& turn) { turn.answer(turn.gpu().settings.flags | kMapHost); }},
-    {cudaSetDeviceFlags, [](const Turn& turn) { turn.gpu().settings.flags = static_cast<unsigned>(turn.call.value("flags")); }},
+    {cudaSetDeviceFlags,
+     [](const Turn& turn) { turn.gpu().settings.flags = static_cast<unsigned>(turn.call.value("flags")); }},
     {cudaDeviceGetLimit, get_limit},
     {cudaThreadGetLimit, get_limit},
     {cudaDeviceSetLimit, set_limit},

@@ -32,7 +32,8 @@ void give_lists(const Turn& turn, std::string_view count, std::size_t items,
   const std::size_t room = std::min(read_value<std::size_t>(turn.call.value(count)), kMostRoom);
   for (auto [parameter, list] : lists) {
     list.resize(room);
-    if (turn.call.value(parameter)) move_bytes(turn.call.value(parameter), address_of(list.data()), room * sizeof(Address));
+    if (turn.call.value(parameter))
+      move_bytes(turn.call.value(parameter), address_of(list.data()), room * sizeof(Address));
   }
   turn.give(count, std::min(room, items));
 }
@@ -77,7 +78,8 @@ void change_edges(const Turn& turn) {
     if (node.graph != turn.call.value("graph") || turn.machine.graphs.node(from[index]).graph != node.graph) {
       throw Unplayable("it names a node of another graph.");
     }
-    const bool there = std::find(node.dependencies.begin(), node.dependencies.end(), from[index]) != node.dependencies.end();
+    const bool there =
+        std::find(node.dependencies.begin(), node.dependencies.end(), from[index]) != node.dependencies.end();
     if (there == adds) throw Unplayable(adds ? "that edge is already there." : "that edge is not there.");
     std::erase(node.dependencies, from[index]);
     if (adds) node.dependencies.push_back(from[index]);
@@ -92,7 +94,8 @@ void find_in_clone(const Turn& turn) {
 }
 
 ObjectReferences retained(const Turn& turn, const ObjectReferences& references) {
-  for (const auto& [object, count] : references) known(turn.machine.user_objects, object, "user object").references += count;
+  for (const auto& [object, count] : references)
+    known(turn.machine.user_objects, object, "user object").references += count;
   return references;
 }
 
@@ -174,7 +177,8 @@ void print_dot(const Turn& turn) {
   for (const Address handle : named_graph(turn).nodes) {
     const PlayedNode& node = turn.machine.graphs.node(handle);
     text += fmt::format("\"{}\" [label=\"{}\"];\n", hex(handle), enum_text("cudaGraphNodeType", type_of(node.work)));
-    for (const Address dependency : node.dependencies) text += fmt::format("\"{}\" -> \"{}\";\n", hex(dependency), hex(handle));
+    for (const Address dependency : node.dependencies)
+      text += fmt::format("\"{}\" -> \"{}\";\n", hex(dependency), hex(handle));
   }
   text += "}\n";
   read_value<char>(turn.call.value("path"));
@@ -187,7 +191,8 @@ void create_object(const Turn& turn) {
   const Address object = turn.machine.handles.make();
   if (!turn.call.value("destroy")) throw Unplayable("destroy is null.");
   turn.answer(object);
-  turn.machine.user_objects[object] = {{turn.call.value("destroy"), turn.call.value("ptr")}, turn.call.value("initialRefcount")};
+  turn.machine.user_objects[object] = {{turn.call.value("destroy"), turn.call.value("ptr")},
+                                       turn.call.value("initialRefcount")};
 }
 
 ObjectReferences named_references(const Turn& turn) { return {{turn.call.value("object"), turn.call.value("count")}}; }
@@ -212,7 +217,8 @@ using enum Api;
 constexpr Player kPlayers[] = {
     {cudaGraphCreate, [](const Turn& turn) { turn.answer(turn.machine.graphs.create()); }},
     {cudaGraphClone, clone},
-    {cudaGraphDestroy, [](const Turn& turn) { release_objects(turn, turn.machine.graphs.destroy(turn.call.value("graph"))); }},
+    {cudaGraphDestroy,
+     [](const Turn& turn) { release_objects(turn, turn.machine.graphs.destroy(turn.call.value("graph"))); }},
     {cudaGraphGetNodes, [](const Turn& turn) { give_nodes(turn, "nodes", "numNodes", named_graph(turn).nodes); }},
     {cudaGraphGetRootNodes, get_roots},
     {cudaGraphGetEdges, get_edges},
@@ -225,7 +231,8 @@ constexpr Player kPlayers[] = {
     {cudaGraphInstantiate, instantiate},
     {cudaGraphInstantiateWithFlags, instantiate},
     {cudaGraphInstantiateWithParams, instantiate},
-    {cudaGraphExecGetFlags, [](const Turn& turn) { turn.give("flags", turn.machine.graphs.executable(turn.call.value("graphExec")).flags); }},
+    {cudaGraphExecGetFlags,
+     [](const Turn& turn) { turn.give("flags", turn.machine.graphs.executable(turn.call.value("graphExec")).flags); }},
     {cudaGraphExecUpdate, update},
     {cudaGraphUpload, [](const Turn& turn) { turn.machine.graphs.executable(turn.call.value("graphExec")); }},
     {cudaGraphLaunch, launch},

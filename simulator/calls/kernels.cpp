@@ -39,7 +39,8 @@ Loaded load(const Turn& turn, Address function) {
   const Target* target = code ? best_target(code->targets, device.capability()) : nullptr;
   const KernelResources* resources = module ? turn.facts.resources(*module, kernel, turn.call.device) : nullptr;
   if (!resources) note_unknown_resources(turn, code, target, device);
-  return {kernel, device, resources, resources ? *resources : KernelResources(), kernel.settings_on(turn.call.device), target};
+  return {kernel, device, resources, resources ? *resources : KernelResources(), kernel.settings_on(turn.call.device),
+          target};
 }
 
 Loaded load(const Turn& turn) { return load(turn, turn.call.value("func")); }
@@ -66,7 +67,8 @@ void launch(const Turn& turn) {
                                     static_cast<std::uint32_t>(launch->shared_bytes), turn.call.value("args")};
   KernelWork work = work_of_kernel(turn, parameters, turn.recording() != nullptr);
   const LaunchDetails& details = launch->details;
-  for (std::size_t index = 0; index < std::min<std::size_t>(details.argument_count, details.arguments.size()); ++index) {
+  for (std::size_t index = 0; index < std::min<std::size_t>(details.argument_count, details.arguments.size());
+       ++index) {
     work.reaches_host_memory = work.reaches_host_memory || is_pinned(turn, details.arguments[index]);
   }
   turn.submit(std::move(work));
@@ -82,7 +84,8 @@ void get_attributes(const Turn& turn) {
   attributes.ptx_version = loaded.target ? loaded.target->architecture : loaded.device.capability();
   const bool native = loaded.target && loaded.target->kind == CodeKind::Machine;
   attributes.binary_version = native ? loaded.target->architecture : loaded.device.capability();
-  attributes.largest_dynamic_shared = static_cast<int>(dynamic_shared_limit(loaded.device, resources, settings).value_or(0));
+  attributes.largest_dynamic_shared =
+      static_cast<int>(dynamic_shared_limit(loaded.device, resources, settings).value_or(0));
   attributes.shared_carveout = settings.shared_carveout;
   const Dim3& set = settings.required_cluster;
   attributes.cluster = resources.required_cluster[0] ? resources.required_cluster : std::array{set.x, set.y, set.z};
@@ -93,26 +96,28 @@ void get_attributes(const Turn& turn) {
 }
 
 std::int64_t resident_blocks(const Loaded& loaded, std::uint64_t threads, std::uint64_t shared_bytes) {
-  const auto blocks = blocks_per_multiprocessor(loaded.device, loaded.resources, loaded.settings, threads, shared_bytes);
+  const auto blocks =
+      blocks_per_multiprocessor(loaded.device, loaded.resources, loaded.settings, threads, shared_bytes);
   if (!blocks) throw Unplayable("the profile lacks a limit that occupancy depends on.");
   return *blocks;
 }
 
 void get_occupancy(const Turn& turn) {
-  turn.answer(static_cast<int>(resident_blocks(load(turn), turn.call.value("blockSize"), turn.call.value("dynamicSMemSize"))));
+  turn.answer(
+      static_cast<int>(resident_blocks(load(turn), turn.call.value("blockSize"), turn.call.value("dynamicSMemSize"))));
 }
 
-// The most dynamic shared memory with which that many blocks still fit.
+// The runtime shares a multiprocessor's memory out evenly, and forgets the part that is reserved for each block.
 void get_available_shared(const Turn& turn) {
   const Loaded loaded = load(turn);
-  std::uint64_t fitting = 0;
-  std::uint64_t too_much = dynamic_shared_limit(loaded.device, loaded.resources, loaded.settings).value_or(0) + 1;
-  while (too_much - fitting > 1) {
-    const std::uint64_t tried = (fitting + too_much) / 2;
-    const bool fits = resident_blocks(loaded, turn.call.value("blockSize"), tried) >= turn.call.int_value("numBlocks");
-    (fits ? fitting : too_much) = tried;
+  const int blocks = turn.call.int_value("numBlocks");
+  if (blocks <= 0 || blocks > resident_blocks(loaded, turn.call.value("blockSize"), 0)) {
+    throw Unplayable("that many blocks do not fit on a multiprocessor.");
   }
-  turn.answer(fitting);
+  const std::int64_t share = turn.gpu().attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor) / blocks -
+                             static_cast<std::int64_t>(loaded.resources.static_shared_bytes);
+  const std::int64_t most = dynamic_shared_limit(loaded.device, loaded.resources, loaded.settings).value_or(0);
+  turn.answer(std::clamp<std::int64_t>(share, 0, most));
 }
 
 void get_parameter(const Turn& turn) {

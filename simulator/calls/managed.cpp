@@ -20,7 +20,8 @@ void remember(const Turn& turn, cudaMemRangeAttribute attribute, bool set) {
   constexpr std::size_t kRememberedAdvice = 1024;
   std::vector<Advice>& history = turn.machine.advice[piece->address];
   std::erase_if(history, [&](const Advice& old) {
-    return old.attribute == attribute && old.device == advice.device && old.start == advice.start && old.size == advice.size;
+    return old.attribute == attribute && old.device == advice.device && old.start == advice.start &&
+           old.size == advice.size;
   });
   if (history.size() == kRememberedAdvice) history.erase(history.begin());
   history.push_back(advice);
@@ -29,7 +30,8 @@ void remember(const Turn& turn, cudaMemRangeAttribute attribute, bool set) {
 void advise(const Turn& turn) {
   // The advice comes in pairs of set and unset, in the order of the attributes.
   const int advice = turn.call.int_value("advice");
-  if (advice < cudaMemAdviseSetReadMostly || advice > cudaMemAdviseUnsetAccessedBy) throw Unplayable("the advice is unknown.");
+  if (advice < cudaMemAdviseSetReadMostly || advice > cudaMemAdviseUnsetAccessedBy)
+    throw Unplayable("the advice is unknown.");
   remember(turn, static_cast<cudaMemRangeAttribute>((advice + 1) / 2), advice % 2 == 1);
 }
 
@@ -55,9 +57,10 @@ std::vector<int> answer_to(const Turn& turn, int attribute) {
   if (attribute == cudaMemRangeAttributeReadMostly) return {devices_with(turn, attribute).empty() ? 0 : 1};
   if (attribute <= cudaMemRangeAttributeLastPrefetchLocation) return devices_with(turn, attribute);
   const bool preferred = attribute <= cudaMemRangeAttributePreferredLocationId;
-  const std::vector<int> devices =
-      devices_with(turn, preferred ? cudaMemRangeAttributePreferredLocation : cudaMemRangeAttributeLastPrefetchLocation);
-  if (attribute == cudaMemRangeAttributePreferredLocationId || attribute == cudaMemRangeAttributeLastPrefetchLocationId) {
+  const std::vector<int> devices = devices_with(
+      turn, preferred ? cudaMemRangeAttributePreferredLocation : cudaMemRangeAttributeLastPrefetchLocation);
+  if (attribute == cudaMemRangeAttributePreferredLocationId ||
+      attribute == cudaMemRangeAttributeLastPrefetchLocationId) {
     return devices;
   }
   if (devices.empty()) return {cudaMemLocationTypeInvalid};
@@ -80,7 +83,8 @@ void get_attributes(const Turn& turn) {
   const auto places = read_values<Address>(turn.call.value("data"), count);
   const auto sizes = read_values<std::uint64_t>(turn.call.value("dataSizes"), count);
   const auto attributes = read_values<int>(turn.call.value("attributes"), count);
-  for (std::size_t index = 0; index < count; ++index) write_attribute(turn, places[index], sizes[index], attributes[index]);
+  for (std::size_t index = 0; index < count; ++index)
+    write_attribute(turn, places[index], sizes[index], attributes[index]);
 }
 
 using enum Api;

@@ -15,9 +15,14 @@ void allocate(const Turn& turn) {
   turn.answer(allocate_here(turn, kUse, turn.call.value("size")));
 }
 
+std::uint64_t pitch_for(const Turn& turn, std::uint64_t width) {
+  const auto step =
+      static_cast<std::uint64_t>(std::max<std::int64_t>(turn.gpu().attribute(cudaDevAttrTextureAlignment), 1));
+  return saturating_sum(width, step - 1) / step * step;
+}
+
 PitchedPointer allocate_rows(const Turn& turn, const Extent& extent) {
-  const auto step = static_cast<std::uint64_t>(std::max<std::int64_t>(turn.gpu().attribute(cudaDevAttrTextureAlignment), 1));
-  const std::uint64_t pitch = saturating_sum(extent.width, step - 1) / step * step;
+  const std::uint64_t pitch = pitch_for(turn, extent.width);
   const std::uint64_t size = saturating_product(saturating_product(pitch, extent.height), extent.depth);
   return {allocate_here(turn, Use::Device, size), size ? pitch : 0, extent.width, extent.height};
 }
@@ -98,6 +103,12 @@ constexpr Player kPlayers[] = {
 };
 
 }  // namespace
+
+void write_results_of_refused_allocation(const Turn& turn) {
+  if (turn.call.api() != Api::cudaMalloc && turn.call.api() != Api::cudaMallocPitch) return;
+  turn.offer("devPtr", Address{0});
+  turn.offer("pitch", pitch_for(turn, turn.call.value("width")));
+}
 
 void free_device_memory(const Turn& turn, Address address) {
   if (!address) return;

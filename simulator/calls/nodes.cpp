@@ -9,7 +9,9 @@ constexpr Address kCopyParametersOffset = 16;   // of copyParams in cudaMemcpyNo
 
 Address word(const Turn& turn, std::size_t index) { return turn.call.word_at(index * sizeof(Address)); }
 
-Work kernel_from(const Turn& turn, Address parameters) { return work_of_kernel(turn, read_value<KernelParameters>(parameters), true); }
+Work kernel_from(const Turn& turn, Address parameters) {
+  return work_of_kernel(turn, read_value<KernelParameters>(parameters), true);
+}
 
 Work host_from(Address parameters) {
   const auto host = read_value<HostParameters>(parameters);
@@ -150,8 +152,10 @@ constexpr Player kPlayers[] = {
     {cudaGraphExecKernelNodeSetParams, set_in_executable<kernel>},
     {cudaGraphKernelNodeGetParams, get_kernel},
     {cudaGraphKernelNodeSetAttribute, set_attribute},
-    {cudaGraphKernelNodeGetAttribute, [](const Turn& turn) { turn.give("value_out", first_node(turn).attributes[turn.call.int_value("attr")]); }},
-    {cudaGraphKernelNodeCopyAttributes, [](const Turn& turn) { first_node(turn).attributes = turn.machine.graphs.node(word(turn, 1)).attributes; }},
+    {cudaGraphKernelNodeGetAttribute,
+     [](const Turn& turn) { turn.give("value_out", first_node(turn).attributes[turn.call.int_value("attr")]); }},
+    {cudaGraphKernelNodeCopyAttributes,
+     [](const Turn& turn) { first_node(turn).attributes = turn.machine.graphs.node(word(turn, 1)).attributes; }},
     {cudaGraphAddMemcpyNode, add<copy>},
     {cudaGraphAddMemcpyNode1D, add<copy>},
     {cudaGraphAddMemcpyNodeToSymbol, add<copy>},

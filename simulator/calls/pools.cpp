@@ -62,8 +62,8 @@ void allocate(const Turn& turn) {
   const std::uint64_t size = turn.call.value("size");
   const Address stream = stream_of(turn.call);
   const Stream* made = turn.state.streams.streams().find(stream);
-  const Address handle =
-      turn.call.has("memPool") ? turn.call.value("memPool") : current_pool(turn, made ? made->device : turn.call.device);
+  const Address handle = turn.call.has("memPool") ? turn.call.value("memPool")
+                                                  : current_pool(turn, made ? made->device : turn.call.device);
   Pool& pool = known(turn.machine.pools, handle, "memory pool");
   if (size == 0) return turn.answer(Address{0});
   if (turn.recording()) {

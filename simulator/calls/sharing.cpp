@@ -25,13 +25,15 @@ static_assert(sizeof(SharedHandle) == 64);
 bool are_peers(const Turn& turn, int device, int peer) {
   const Gpu& one = turn.gpu(device);
   const Gpu& other = turn.gpu(peer);
-  turn.note("Simulated GPUs of one model can access each other's memory. On a real machine, that depends on the wiring.");
+  turn.note(
+      "Simulated GPUs of one model can access each other's memory. On a real machine, that depends on the wiring.");
   return device != peer && one.profile.device.name == other.profile.device.name &&
          one.attribute(cudaDevAttrUnifiedAddressing) != 0;
 }
 
 bool is_enabled(const Turn& turn) {
-  const PeerAccess* access = turn.state.streams.sharing().peer_access(turn.call.device, turn.call.int_value("peerDevice"));
+  const PeerAccess* access =
+      turn.state.streams.sharing().peer_access(turn.call.device, turn.call.int_value("peerDevice"));
   return access && !access->disabled;
 }
 
@@ -53,7 +55,8 @@ void can_access_peer(const Turn& turn) {
 void get_peer_attribute(const Turn& turn) {
   const bool peers = are_peers(turn, turn.call.int_value("srcDevice"), turn.call.int_value("dstDevice"));
   const int which = turn.call.int_value("attr");
-  turn.answer<int>(peers && (which == cudaDevP2PAttrAccessSupported || which == cudaDevP2PAttrCudaArrayAccessSupported));
+  turn.answer<int>(peers &&
+                   (which == cudaDevP2PAttrAccessSupported || which == cudaDevP2PAttrCudaArrayAccessSupported));
 }
 
 void export_memory(const Turn& turn) {
@@ -82,7 +85,8 @@ void import_memory(const Turn& turn) {
   const bool is_gpu_memory = readlink(path.c_str(), target.data(), target.size() - 1) > 0 &&
                              std::string_view(target.data()).starts_with("/memfd:cuwhy-gpu-memory");
   const int descriptor = is_gpu_memory ? open(path.c_str(), O_RDWR | O_CLOEXEC) : -1;
-  if (descriptor < 0) throw Unplayable(fmt::format("the memory of process {} is gone or out of reach.", handle.process));
+  if (descriptor < 0)
+    throw Unplayable(fmt::format("the memory of process {} is gone or out of reach.", handle.process));
   const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor, [](const int* opened) { close(*opened); });
   turn.answer(turn.machine.memory.map_shared({descriptor, handle.offset}, handle.size, turn.call.device).address);
 }
@@ -109,7 +113,10 @@ constexpr Player kPlayers[] = {
     {cudaIpcGetMemHandle, export_memory},
     {cudaIpcOpenMemHandle, import_memory},
     {cudaIpcCloseMemHandle, close_memory},
-    {cudaIpcGetEventHandle, [](const Turn& turn) { turn.answer(SharedHandle{kEventMark, getpid()}); }},
+    {cudaIpcGetEventHandle,
+     [](const Turn& turn) {
+       turn.answer(SharedHandle{kEventMark, getpid()});
+     }},
     {cudaIpcOpenEventHandle, import_event},
 };
 

@@ -38,14 +38,17 @@ void get_priority(const Turn& turn) {
 }
 
 void get_flags(const Turn& turn) { turn.give("flags", stream_made(turn) ? stream_made(turn)->flags : 0U); }
-void get_device(const Turn& turn) { turn.give<int>("device", stream_made(turn) ? stream_made(turn)->device : turn.call.device); }
+void get_device(const Turn& turn) {
+  turn.give<int>("device", stream_made(turn) ? stream_made(turn)->device : turn.call.device);
+}
 
 void get_id(const Turn& turn) {
   turn.give("streamId", stream_made(turn) ? stream_made(turn)->number + kPerThreadStream : key_of(turn));
 }
 
 void set_attribute(const Turn& turn) {
-  turn.machine.stream_attributes[key_of(turn)][turn.call.int_value("attr")] = read_value<AttributeValue>(turn.call.value("value"));
+  turn.machine.stream_attributes[key_of(turn)][turn.call.int_value("attr")] =
+      read_value<AttributeValue>(turn.call.value("value"));
 }
 
 void get_attribute(const Turn& turn) {
@@ -61,9 +64,10 @@ void copy_attributes(const Turn& turn) {
 void add_callback(const Turn& turn) {
   const auto callback = reinterpret_cast<void (*)(void*, int, void*)>(turn.call.value("callback"));
   if (!callback || capture_of(turn)) throw Unplayable("the callback is null, or its stream is capturing.");
-  turn.played.callbacks.emplace_back([callback, stream = turn.call.value("stream"), data = turn.call.value("userData")] {
-    callback(as_pointer(stream), 0, as_pointer(data));
-  });
+  turn.played.callbacks.emplace_back(
+      [callback, stream = turn.call.value("stream"), data = turn.call.value("userData")] {
+        callback(as_pointer(stream), 0, as_pointer(data));
+      });
 }
 
 void launch_host_function(const Turn& turn) {
@@ -91,7 +95,8 @@ void wait_for_event(const Turn& turn) {
   const Address handle = turn.call.value("event");
   if (is_external(turn)) return turn.submit(WaitWork{handle});
   const Event* event = turn.state.streams.events().find(handle);
-  const auto found = event && event->captured ? turn.machine.recordings.find(event->captured->capture) : turn.machine.recordings.end();
+  const auto found =
+      event && event->captured ? turn.machine.recordings.find(event->captured->capture) : turn.machine.recordings.end();
   if (found == turn.machine.recordings.end()) return;
   depend_on(found->second.stream_ends[key_of(turn)], found->second.event_ends[handle]);
 }
@@ -109,7 +114,8 @@ std::vector<Address> listed_nodes(const Turn& turn) {
 }
 
 void begin_capture(const Turn& turn) {
-  if (capture_of(turn) || stream_of(turn.call) == kLegacyStream) throw Unplayable("that stream cannot begin a capture.");
+  if (capture_of(turn) || stream_of(turn.call) == kLegacyStream)
+    throw Unplayable("that stream cannot begin a capture.");
   if (turn.call.has("graph")) turn.machine.graphs.graph(turn.call.value("graph"));
   turn.machine.first_dependencies[key_of(turn)] = listed_nodes(turn);
 }

@@ -75,6 +75,7 @@ KernelWork work_of_kernel(const Turn& turn, const KernelParameters& parameters, 
 AllocateWork work_of_allocation(const Turn& turn, AllocationParameters parameters);
 // Frees what cudaFree and cudaFreeAsync take.
 void free_device_memory(const Turn& turn, Address address);
+void write_results_of_refused_allocation(const Turn& turn);
 void return_to_pool(Machine& machine, const Piece& piece);
 std::vector<Step> steps_of(const Turn& turn, Address graph);
 void release_objects(const Turn& turn, const ObjectReferences& references);

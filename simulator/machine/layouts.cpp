@@ -7,12 +7,12 @@
 namespace cuwhy {
 namespace {
 
-enum class Kind : std::uint8_t { Int, Size, TotalMemory, Reserved };
+enum class Kind : std::uint8_t { Int, Size, TotalMemory, UnfilledSize };
 
 // A member of cudaDeviceProp, or a run of them, in the runtimes from `since` to before `until`.
 struct Member {
   Kind kind;
-  std::array<int, 3> attributes;  // a cudaDeviceAttr for each element, then 0s; for Reserved, how many ints
+  std::array<int, 3> attributes;  // a cudaDeviceAttr for each element, then 0s
   int since = 0;
   int until = std::numeric_limits<int>::max();
 };
@@ -22,7 +22,7 @@ using enum Kind;
 // The driver's attribute for unifiedFunctionPointers has no name in the runtime, and came with clusters.
 constexpr int kUnifiedFunctionPointers = cudaDevAttrClusterLaunch;
 
-// What follows the name and the identifiers.
+// What follows the name and the identifiers. The reserved members at the end are left as they are.
 constexpr Member kProperties[] = {
     {TotalMemory, {1}},
     {Size, {cudaDevAttrMaxSharedMemoryPerBlock}},
@@ -44,18 +44,21 @@ constexpr Member kProperties[] = {
     {Int, {cudaDevAttrMaxTexture1DLinearWidth}, 0, 13000},
     {Int, {cudaDevAttrMaxTexture2DWidth, cudaDevAttrMaxTexture2DHeight}},
     {Int, {cudaDevAttrMaxTexture2DMipmappedWidth, cudaDevAttrMaxTexture2DMipmappedHeight}},
-    {Int, {cudaDevAttrMaxTexture2DLinearWidth, cudaDevAttrMaxTexture2DLinearHeight, cudaDevAttrMaxTexture2DLinearPitch}},
+    {Int,
+     {cudaDevAttrMaxTexture2DLinearWidth, cudaDevAttrMaxTexture2DLinearHeight, cudaDevAttrMaxTexture2DLinearPitch}},
     {Int, {cudaDevAttrMaxTexture2DGatherWidth, cudaDevAttrMaxTexture2DGatherHeight}},
     {Int, {cudaDevAttrMaxTexture3DWidth, cudaDevAttrMaxTexture3DHeight, cudaDevAttrMaxTexture3DDepth}},
     {Int, {cudaDevAttrMaxTexture3DWidthAlt, cudaDevAttrMaxTexture3DHeightAlt, cudaDevAttrMaxTexture3DDepthAlt}},
     {Int, {cudaDevAttrMaxTextureCubemapWidth}},
     {Int, {cudaDevAttrMaxTexture1DLayeredWidth, cudaDevAttrMaxTexture1DLayeredLayers}},
-    {Int, {cudaDevAttrMaxTexture2DLayeredWidth, cudaDevAttrMaxTexture2DLayeredHeight, cudaDevAttrMaxTexture2DLayeredLayers}},
+    {Int,
+     {cudaDevAttrMaxTexture2DLayeredWidth, cudaDevAttrMaxTexture2DLayeredHeight, cudaDevAttrMaxTexture2DLayeredLayers}},
     {Int, {cudaDevAttrMaxTextureCubemapLayeredWidth, cudaDevAttrMaxTextureCubemapLayeredLayers}},
     {Int, {cudaDevAttrMaxSurface1DWidth, cudaDevAttrMaxSurface2DWidth, cudaDevAttrMaxSurface2DHeight}},
     {Int, {cudaDevAttrMaxSurface3DWidth, cudaDevAttrMaxSurface3DHeight, cudaDevAttrMaxSurface3DDepth}},
     {Int, {cudaDevAttrMaxSurface1DLayeredWidth, cudaDevAttrMaxSurface1DLayeredLayers}},
-    {Int, {cudaDevAttrMaxSurface2DLayeredWidth, cudaDevAttrMaxSurface2DLayeredHeight, cudaDevAttrMaxSurface2DLayeredLayers}},
+    {Int,
+     {cudaDevAttrMaxSurface2DLayeredWidth, cudaDevAttrMaxSurface2DLayeredHeight, cudaDevAttrMaxSurface2DLayeredLayers}},
     {Int, {cudaDevAttrMaxSurfaceCubemapWidth}},
     {Int, {cudaDevAttrMaxSurfaceCubemapLayeredWidth, cudaDevAttrMaxSurfaceCubemapLayeredLayers}},
     {Size, {cudaDevAttrSurfaceAlignment}},
@@ -74,7 +77,8 @@ constexpr Member kProperties[] = {
     {Int, {cudaDevAttrPageableMemoryAccess, cudaDevAttrConcurrentManagedAccess, cudaDevAttrComputePreemptionSupported}},
     {Int, {cudaDevAttrCanUseHostPointerForRegisteredMem, cudaDevAttrCooperativeLaunch}},
     {Int, {cudaDevAttrCooperativeMultiDeviceLaunch}, 0, 13000},
-    {Size, {cudaDevAttrMaxSharedMemoryPerBlockOptin}},
+    {UnfilledSize, {cudaDevAttrMaxSharedMemoryPerBlockOptin}, 0, 10010},
+    {Size, {cudaDevAttrMaxSharedMemoryPerBlockOptin}, 10010},
     {Int, {cudaDevAttrPageableMemoryAccessUsesHostPageTables, cudaDevAttrDirectManagedMemAccessFromHost}},
     {Int, {cudaDevAttrMaxBlocksPerMultiprocessor, cudaDevAttrMaxAccessPolicyWindowSize}, 11000},
     {Size, {cudaDevAttrReservedSharedMemoryPerBlock}, 11000},
@@ -84,11 +88,9 @@ constexpr Member kProperties[] = {
     {Int, {cudaDevAttrGPUDirectRDMAFlushWritesOptions, cudaDevAttrGPUDirectRDMAWritesOrdering}, 12000},
     {Int, {cudaDevAttrMemoryPoolSupportedHandleTypes, cudaDevAttrDeferredMappingCudaArraySupported}, 12000},
     {Int, {cudaDevAttrIpcEventSupport, cudaDevAttrClusterLaunch, kUnifiedFunctionPointers}, 12000},
-    {Reserved, {63}, 12000, 13000},
     {Int, {cudaDevAttrNumaConfig, cudaDevAttrNumaId, cudaDevAttrMpsEnabled}, 13000},
     {Int, {cudaDevAttrHostNumaId, cudaDevAttrGpuPciDeviceId, cudaDevAttrGpuPciSubsystemId}, 13000},
     {Int, {cudaDevAttrHostNumaMultinodeIpcSupported}, 13000},
-    {Reserved, {56}, 13000},
 };
 
 // As C lays a member out.
@@ -105,8 +107,8 @@ void append_member(StructureBytes& bytes, const Member& member, const Device& de
     const std::int64_t value = device.attribute(static_cast<cudaDeviceAttr>(which)).value_or(0);
     if (member.kind == Int) append(bytes, static_cast<int>(value));
     if (member.kind == Size) append(bytes, value);
+    if (member.kind == UnfilledSize) append(bytes, std::uint64_t{0});
     if (member.kind == TotalMemory) append(bytes, device.total_memory);
-    if (member.kind == Reserved) bytes.resize(bytes.size() + which * sizeof(int));
   }
 }
 

@@ -70,7 +70,22 @@ Address Handles::make() {
 }
 
 std::array<unsigned char, 16> uuid_of(int installed_as) {
-  return {static_cast<unsigned char>(installed_as), 'c', 'u', 'w', 'h', 'y', ' ', 's', 'i', 'm', 'u', 'l', 'a', 't', 'e', 'd'};
+  return {static_cast<unsigned char>(installed_as),
+          'c',
+          'u',
+          'w',
+          'h',
+          'y',
+          ' ',
+          's',
+          'i',
+          'm',
+          'u',
+          'l',
+          'a',
+          't',
+          'e',
+          'd'};
 }
 
 Machine::Machine(std::vector<Profile> profiles) : installed(std::move(profiles)), memory(capacity_of(installed)) {
@@ -85,8 +100,10 @@ void Machine::look_for_devices() {
   gpus.clear();
   for (const int device : visible_among(static_cast<int>(installed.size()), visible_devices)) {
     Gpu& gpu = gpus.emplace_back(Gpu{installed[device], device});
-    // Each GPU has a bus of its own.
-    gpu.profile.device.attributes[cudaDevAttrPciBusId] = device + 1;
+    // Programs tell GPUs apart by their buses.
+    if (installed.size() > 1 || !gpu.profile.device.attribute(cudaDevAttrPciBusId)) {
+      gpu.profile.device.attributes[cudaDevAttrPciBusId] = device + 1;
+    }
   }
 }
 

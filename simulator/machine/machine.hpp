@@ -107,13 +107,13 @@ struct Machine {
   GpuMemory memory;
   std::set<Address> allocated_by_graphs;
   std::map<Address, Pool> pools;
-  std::map<Address, Address> pool_of;            // by allocation
+  std::map<Address, Address> pool_of;             // by allocation
   std::map<Address, std::vector<Advice>> advice;  // by allocation, oldest first
   std::map<Address, ArrayStorage> arrays;
   std::map<Address, TextureDescription> textures;
   std::map<Address, TextureDescription> surfaces;
   std::uint64_t objects_made = 0;
-  std::map<Address, std::uint64_t> texture_offsets;  // of bound references
+  std::map<Address, std::uint64_t> texture_offsets;                        // of bound references
   std::map<std::pair<std::uint64_t, Address>, Address> managed_addresses;  // by module number and host address
   std::set<Address> managed_variables;
   std::map<std::pair<std::uint64_t, int>, std::optional<std::map<std::string, std::vector<unsigned char>>>>
@@ -123,7 +123,7 @@ struct Machine {
   std::map<Address, std::map<int, AttributeValue>> stream_attributes;
   std::map<std::uint32_t, int> capture_modes;  // by thread
   Graphs graphs{handles};
-  std::map<std::uint64_t, Recording> recordings;  // by the State's capture id
+  std::map<std::uint64_t, Recording> recordings;                     // by the State's capture id
   std::map<std::uint64_t, std::vector<Address>> first_dependencies;  // of a capture just begun, by StreamKey
   std::map<Address, UserObject> user_objects;
 

@@ -24,8 +24,9 @@ constexpr Model kModels[] = {
      "CanMapHostMemory=1"},
     {"tesla-c1060", "Tesla C1060", 13, 4294770688, "a published deviceQuery output (CUDA 2.3)",
      "MultiProcessorCount=30 ClockRate=1300000"},
-    {"tesla-c2050", "Tesla C2050", 20, 3072 * kMiB, "the card's nominal size, model-labelled",
-     "MultiProcessorCount=14 ClockRate=1150000 GlobalMemoryBusWidth=384"},
+    {"tesla-c2050", "Tesla C2050", 20, 3072 * kMiB,
+     "a published deviceQuery output of the Tesla M2070, the same chip; 3 GiB is model-labelled",
+     "MultiProcessorCount=14 ClockRate=1147000 GlobalMemoryBusWidth=384 L2CacheSize=786432"},
     {"k80", "Tesla K80", 37, 11996954624, "a published deviceQuery output (CUDA 9.1); one of the card's two GPUs",
      "MultiProcessorCount=13 ClockRate=824000 MemoryClockRate=2505000 GlobalMemoryBusWidth=384 L2CacheSize=1572864"},
     {"gtx-1050", "GeForce GTX 1050", 61, 4238737408, "a published deviceQuery output (CUDA 10.0)",
@@ -43,7 +44,8 @@ constexpr Model kModels[] = {
     {"rtx-4090", "NVIDIA GeForce RTX 4090", 89, 25250627584, "a published deviceQuery output (CUDA 11.8)",
      "MultiProcessorCount=128 ClockRate=2520000 MemoryClockRate=10501000 GlobalMemoryBusWidth=384 "
      "L2CacheSize=75497472"},
-    {"h100", "NVIDIA H100 80GB HBM3", 90, 85017493504, "the GPU itself (driver 580.178)",
+    {"h100", "NVIDIA H100 80GB HBM3", 90, 85017493504,
+     "the GPU itself (driver 580.178); its context_memory is an H200's",
      "MultiProcessorCount=132 ClockRate=1980000 MemoryClockRate=2619000 GlobalMemoryBusWidth=5120 L2CacheSize=52428800 "
      "EccEnabled=1 AsyncEngineCount=3 MultiGpuBoardGroupID=0 SingleToDoublePrecisionPerfRatio=2 CanFlushRemoteWrites=0 "
      "MaxPersistingL2CacheSize=32768000 MaxAccessPolicyWindowSize=134217728 SparseCudaArraySupported=1 "
@@ -53,7 +55,7 @@ constexpr Model kModels[] = {
      "D3D12CigSupported=0 VulkanCigSupported=0 GpuPciDeviceId=590352606 GpuPciSubsystemId=381685982 "
      "HostNumaMemoryPoolsSupported=1 HostNumaMultinodeIpcSupported=0 HostMemoryPoolsSupported=1 "
      "OnlyPartialHostNativeAtomicSupported=0",
-     true, 0},
+     true, 552402944},
     {"b200", "NVIDIA B200", 100, 182631 * kMiB, "a published output of PyTorch's get_device_properties",
      "MultiProcessorCount=148 L2CacheSize=132120576"},
     {"rtx-5090", "NVIDIA GeForce RTX 5090", 120, 33668857856, "a published deviceQuery output (CUDA 12.8)",
@@ -70,7 +72,8 @@ std::vector<Profile> builtin_profiles() {
     set_capability(device, model.capability);
     set_attributes(device, model.attributes);
     complete_from_capability(device);
-    const std::string source = std::string(model.source) + (model.measured ? "" : "; the rest from its compute capability");
+    const std::string source =
+        std::string(model.source) + (model.measured ? "" : "; the rest from its compute capability");
     profiles.push_back({std::string(model.id), std::move(device), model.measured, source, model.context_memory});
   }
   return profiles;

@@ -22,8 +22,9 @@ struct Label {
   std::size_t count() const { return std::find(attributes.begin(), attributes.end(), 0) - attributes.begin(); }
 };
 
-constexpr std::array<int, 6> kTexture{cudaDevAttrMaxTexture1DWidth, cudaDevAttrMaxTexture2DWidth,  cudaDevAttrMaxTexture2DHeight,
-                                      cudaDevAttrMaxTexture3DWidth, cudaDevAttrMaxTexture3DHeight, cudaDevAttrMaxTexture3DDepth};
+constexpr std::array<int, 6> kTexture{cudaDevAttrMaxTexture1DWidth,  cudaDevAttrMaxTexture2DWidth,
+                                      cudaDevAttrMaxTexture2DHeight, cudaDevAttrMaxTexture3DWidth,
+                                      cudaDevAttrMaxTexture3DHeight, cudaDevAttrMaxTexture3DDepth};
 constexpr std::array<int, 6> kBlock{cudaDevAttrMaxBlockDimX, cudaDevAttrMaxBlockDimY, cudaDevAttrMaxBlockDimZ};
 constexpr std::array<int, 6> kGrid{cudaDevAttrMaxGridDimX, cudaDevAttrMaxGridDimY, cudaDevAttrMaxGridDimZ};
 
@@ -45,8 +46,13 @@ constexpr Label kLabels[] = {
     {"l2cachesize", Numbers, {cudaDevAttrL2CacheSize}},
     {"texturedimensionsize", Numbers, kTexture},
     {"layered1dtexturesize", Numbers, {cudaDevAttrMaxTexture1DLayeredWidth, cudaDevAttrMaxTexture1DLayeredLayers}},
-    {"layered2dtexturesize", Numbers, {cudaDevAttrMaxTexture2DLayeredWidth, cudaDevAttrMaxTexture2DLayeredHeight, cudaDevAttrMaxTexture2DLayeredLayers}},
-    {"layeredtexturesize", Numbers, {cudaDevAttrMaxTexture1DLayeredWidth, cudaDevAttrMaxTexture1DLayeredLayers, cudaDevAttrMaxTexture2DLayeredWidth, cudaDevAttrMaxTexture2DLayeredHeight, cudaDevAttrMaxTexture2DLayeredLayers}},
+    {"layered2dtexturesize",
+     Numbers,
+     {cudaDevAttrMaxTexture2DLayeredWidth, cudaDevAttrMaxTexture2DLayeredHeight, cudaDevAttrMaxTexture2DLayeredLayers}},
+    {"layeredtexturesize",
+     Numbers,
+     {cudaDevAttrMaxTexture1DLayeredWidth, cudaDevAttrMaxTexture1DLayeredLayers, cudaDevAttrMaxTexture2DLayeredWidth,
+      cudaDevAttrMaxTexture2DLayeredHeight, cudaDevAttrMaxTexture2DLayeredLayers}},
     {"amountofconstantmemory", Numbers, {cudaDevAttrTotalConstantMemory}},
     {"sharedmemoryperblock", Numbers, {cudaDevAttrMaxSharedMemoryPerBlock}},
     {"sharedmemorypermultiprocessor", Numbers, {cudaDevAttrMaxSharedMemoryPerMultiprocessor}},
@@ -85,7 +91,8 @@ bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 // In lower case, and without spaces, Markdown's emphasis and all that is not ASCII.
 std::string squeezed(std::string_view text) {
   std::string result = lower_case(text);
-  std::erase_if(result, [](char letter) { return static_cast<signed char>(letter) <= ' ' || letter == '*' || letter == '`'; });
+  std::erase_if(result,
+                [](char letter) { return static_cast<signed char>(letter) <= ' ' || letter == '*' || letter == '`'; });
   return result;
 }
 
@@ -110,12 +117,14 @@ std::optional<std::string> device_name(const std::string& text) {
   const std::string plain = squeezed(text);
   const std::size_t start = plain.find("device");
   const std::size_t colon = plain.find_first_not_of("0123456789", start + 6);
-  if (start == std::string::npos || colon == start + 6 || colon == std::string::npos || plain[colon] != ':') return std::nullopt;
+  if (start == std::string::npos || colon == start + 6 || colon == std::string::npos || plain[colon] != ':')
+    return std::nullopt;
   // Other samples announce `GPU Device 0: "Turing" with compute capability 7.5`.
   if (plain.find("withcomputecapability") != std::string::npos) return std::nullopt;
   std::string name = text.substr(text.find(':', lower_case(text).find("device")) + 1);
   for (const std::string_view quote : {"\u201c", "\u201d", "&quot;", "\x93", "\x94"}) {
-    for (auto at = name.find(quote); at != std::string::npos; at = name.find(quote)) name.replace(at, quote.size(), "\"");
+    for (auto at = name.find(quote); at != std::string::npos; at = name.find(quote))
+      name.replace(at, quote.size(), "\"");
   }
   const std::size_t opening = name.find('"');
   if (opening != std::string::npos) name = name.substr(opening + 1, name.find('"', opening + 1) - opening - 1);
@@ -127,7 +136,8 @@ std::vector<Line> split_lines(std::string_view text) {
   std::vector<Line> lines;
   for (std::size_t start = 0; start < text.size();) {
     const std::size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-    lines.push_back({static_cast<int>(lines.size()) + 1, std::string(text.substr(start, std::min(end - start, kLongestLine)))});
+    lines.push_back(
+        {static_cast<int>(lines.size()) + 1, std::string(text.substr(start, std::min(end - start, kLongestLine)))});
     start = end + (text.substr(end, 2) == "\r\n" ? 2 : 1);
   }
   return lines;
@@ -136,8 +146,10 @@ std::vector<Line> split_lines(std::string_view text) {
 // Whether a line holds nothing but numbers and units, as the tail of a line that was wrapped at a space does.
 bool is_tail(std::string_view text) {
   std::string plain = squeezed(text);
-  for (const std::string_view word : {"layers", "mbytes", "bytes", "mhz", "ghz", "-bit", "yes", "no", "enabled", "disabled"}) {
-    for (auto at = plain.find(word); at != std::string::npos; at = plain.find(word)) plain.replace(at, word.size(), "0");
+  for (const std::string_view word :
+       {"layers", "mbytes", "bytes", "mhz", "ghz", "-bit", "yes", "no", "enabled", "disabled"}) {
+    for (auto at = plain.find(word); at != std::string::npos; at = plain.find(word))
+      plain.replace(at, word.size(), "0");
   }
   return !plain.empty() && plain.find_first_not_of("0123456789.,()=xd>") == std::string::npos;
 }
@@ -176,7 +188,8 @@ std::vector<double> numbers_in(std::string_view value, bool grouped) {
       digits += value[at];
     }
     double number = -1;
-    if (std::from_chars(digits.data(), digits.data() + digits.size(), number).ptr != digits.data() + digits.size()) number = -1;
+    if (std::from_chars(digits.data(), digits.data() + digits.size(), number).ptr != digits.data() + digits.size())
+      number = -1;
     if (at == value.size() || value[at] != 'd') numbers.push_back(number);
   }
   return numbers;
@@ -194,13 +207,17 @@ class DeviceReader {
     }
   }
 
+  bool has_values() const { return !seen_.empty(); }
+
   Profile finish() {
     const auto require = [&](bool there, std::string_view what) {
-      if (!there) throw InputError(fmt::format("line {}: the device \"{}\" has no {}", first_line_, device_.name, what));
+      if (!there)
+        throw InputError(fmt::format("line {}: the device \"{}\" has no {}", first_line_, device_.name, what));
     };
     require(!device_.name.empty(), "name");
-    require(device_.attribute(cudaDevAttrComputeCapabilityMajor) && device_.attribute(cudaDevAttrComputeCapabilityMinor),
-            "line \"CUDA Capability Major/Minor version number\"");
+    require(
+        device_.attribute(cudaDevAttrComputeCapabilityMajor) && device_.attribute(cudaDevAttrComputeCapabilityMinor),
+        "line \"CUDA Capability Major/Minor version number\"");
     require(device_.total_memory != 0, "line \"Total amount of global memory\"");
     require(device_.attribute(cudaDevAttrMultiProcessorCount).has_value(), "line with its number of multiprocessors");
     complete_from_capability(device_);
@@ -211,7 +228,9 @@ class DeviceReader {
   bool set(int attribute, double value) {
     const auto which = static_cast<cudaDeviceAttr>(attribute);
     constexpr double kBeyondAnyLimit = 1e18;
-    if (value != std::floor(value) || std::abs(value) > kBeyondAnyLimit || !is_possible(which, static_cast<std::int64_t>(value))) return false;
+    if (value != std::floor(value) || std::abs(value) > kBeyondAnyLimit ||
+        !is_possible(which, static_cast<std::int64_t>(value)))
+      return false;
     device_.attributes[which] = static_cast<std::int64_t>(value);
     return true;
   }
@@ -253,8 +272,10 @@ class DeviceReader {
       }
       case Capability: {
         const double tenths = numbers.empty() ? 0 : std::round(numbers[0] * 10);
-        return value.find('.') != std::string::npos && set(cudaDevAttrComputeCapabilityMajor, std::floor(tenths / 10)) &&
-               std::abs(numbers[0] * 10 - tenths) < 0.001 && set(cudaDevAttrComputeCapabilityMinor, std::fmod(tenths, 10));
+        return value.find('.') != std::string::npos &&
+               set(cudaDevAttrComputeCapabilityMajor, std::floor(tenths / 10)) &&
+               std::abs(numbers[0] * 10 - tenths) < 0.001 &&
+               set(cudaDevAttrComputeCapabilityMinor, std::fmod(tenths, 10));
       }
       case Frequency: {
         const std::string plain = squeezed(value);
@@ -281,14 +302,17 @@ class DeviceReader {
 std::vector<Profile> parse_device_query(std::string_view text) {
   std::vector<Profile> profiles;
   std::optional<DeviceReader> reader;
+  bool quoted = false;  // without quotes or values, "device 0:" is someone's prose
   const auto finish_device = [&] {
-    if (reader) profiles.push_back(reader->finish());
+    if (reader && (quoted || reader->has_values())) profiles.push_back(reader->finish());
     reader.reset();
-    if (profiles.size() > kMostSimulatedGpus) throw InputError(fmt::format("it has more than {} GPUs", kMostSimulatedGpus));
+    if (profiles.size() > kMostSimulatedGpus)
+      throw InputError(fmt::format("it has more than {} GPUs", kMostSimulatedGpus));
   };
   for (const Line& line : unwrapped(split_lines(text))) {
     if (std::optional<std::string> name = device_name(line.text)) {
       finish_device();
+      quoted = line.text.find('"') != std::string::npos;
       reader.emplace(line.number, std::move(*name));
     } else if (squeezed(line.text).find("cudadriver=cudart") != std::string::npos) {
       finish_device();
@@ -297,7 +321,8 @@ std::vector<Profile> parse_device_query(std::string_view text) {
     }
   }
   finish_device();
-  if (profiles.empty()) throw InputError("it is neither a profile nor deviceQuery's output: no line is like `Device 0: \"Tesla T4\"`");
+  if (profiles.empty())
+    throw InputError("it is neither a profile nor deviceQuery's output: no line is like `Device 0: \"Tesla T4\"`");
   return profiles;
 }
 

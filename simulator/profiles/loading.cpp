@@ -57,7 +57,8 @@ bool exists(const std::string& path) {
 // A pipe would block the traced program, and only its first process could read it.
 std::vector<Profile> read_file(const std::string& path) {
   struct stat status {};
-  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) throw InputError(path + ": it is not a regular file");
+  if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+    throw InputError(path + ": it is not a regular file");
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"), std::fclose);
   if (!file) throw InputError(fmt::format("{}: {}", path, std::strerror(errno)));
   return read_profiles(file.get(), path);
@@ -84,30 +85,36 @@ std::string profile_id(std::string_view device_name) {
 
 bool is_possible(cudaDeviceAttr attribute, std::int64_t value) {
   // Ids are any 32 bits, and -1 stands for no NUMA node.
-  constexpr std::array kSigned{cudaDevAttrNumaId, cudaDevAttrHostNumaId, cudaDevAttrGpuPciDeviceId, cudaDevAttrGpuPciSubsystemId};
-  constexpr std::array kPositive{cudaDevAttrTextureAlignment, cudaDevAttrTexturePitchAlignment, cudaDevAttrMultiProcessorCount,
-                                 cudaDevAttrMaxThreadsPerMultiProcessor, cudaDevAttrComputeCapabilityMajor};
+  constexpr std::array kSigned{cudaDevAttrNumaId, cudaDevAttrHostNumaId, cudaDevAttrGpuPciDeviceId,
+                               cudaDevAttrGpuPciSubsystemId};
+  constexpr std::array kPositive{cudaDevAttrTextureAlignment, cudaDevAttrTexturePitchAlignment,
+                                 cudaDevAttrMultiProcessorCount, cudaDevAttrMaxThreadsPerMultiProcessor,
+                                 cudaDevAttrComputeCapabilityMajor};
   const auto among = [&](const auto& list) { return std::find(list.begin(), list.end(), attribute) != list.end(); };
   if (attribute == cudaDevAttrComputeCapabilityMinor && value > 9) return false;
   if (attribute == cudaDevAttrComputeCapabilityMajor && value > kHighestCapability / 10) return false;
-  const int least = among(kSigned) ? std::numeric_limits<int>::min() : attribute <= cudaDevAttrMaxRegistersPerBlock || among(kPositive);
+  const int least = among(kSigned) ? std::numeric_limits<int>::min()
+                                   : attribute <= cudaDevAttrMaxRegistersPerBlock || among(kPositive);
   return value >= least && value <= std::numeric_limits<int>::max();
 }
 
 std::vector<Profile> read_profiles(std::FILE* file, const std::string& name) {
   std::string text;
   std::array<char, 4096> chunk{};
-  while (const std::size_t read = text.size() <= kLargestProfileFile ? std::fread(chunk.data(), 1, chunk.size(), file) : 0) {
+  while (const std::size_t read =
+             text.size() <= kLargestProfileFile ? std::fread(chunk.data(), 1, chunk.size(), file) : 0) {
     text.append(chunk.data(), read);
   }
   try {
     if (std::ferror(file)) throw InputError(std::strerror(errno));
-    if (text.size() > kLargestProfileFile) throw InputError("it is larger than the limit of " + bytes_text(kLargestProfileFile));
+    if (text.size() > kLargestProfileFile)
+      throw InputError("it is larger than the limit of " + bytes_text(kLargestProfileFile));
     text = without_encoding_marks(std::move(text));
     const std::size_t first = text.find_first_not_of(" \t\r\n");
     if (first == std::string::npos) throw InputError("it is empty");
     std::vector<Profile> profiles = text[first] == '{' ? parse_profile_json(text) : parse_device_query(text);
-    if (profiles.size() > kMostSimulatedGpus) throw InputError(fmt::format("it has more than {} GPUs", kMostSimulatedGpus));
+    if (profiles.size() > kMostSimulatedGpus)
+      throw InputError(fmt::format("it has more than {} GPUs", kMostSimulatedGpus));
     return profiles;
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", name, error.what()));
@@ -124,11 +131,13 @@ Profile find_profile(std::string_view name) {
   }
   std::vector<std::string> nearest = nearest_words(bare_name(name), bare_ids);
   for (std::string& word : nearest) word = ids[word];
-  throw InputError(fmt::format("no GPU is called \"{}\". Did you mean {}? `cuwhy gpus` lists them all.", name, listed(nearest, "or")));
+  throw InputError(fmt::format("no GPU is called \"{}\". Did you mean {}? `cuwhy gpus` lists them all.", name,
+                               listed(nearest, "or")));
 }
 
 std::vector<Profile> load_profiles(std::string_view setting) {
-  if (setting.find(',') != std::string_view::npos && exists(std::string(setting))) return read_file(std::string(setting));
+  if (setting.find(',') != std::string_view::npos && exists(std::string(setting)))
+    return read_file(std::string(setting));
   std::vector<Profile> profiles;
   for (std::size_t start = 0; start < setting.size();) {
     const std::size_t end = std::min(setting.find(',', start), setting.size());
@@ -136,7 +145,8 @@ std::vector<Profile> load_profiles(std::string_view setting) {
     start = end + 1;
     if (entry.empty()) continue;
     for (Profile& profile : load_one(entry)) profiles.push_back(std::move(profile));
-    if (profiles.size() > kMostSimulatedGpus) throw InputError(fmt::format("at most {} GPUs can be simulated.", kMostSimulatedGpus));
+    if (profiles.size() > kMostSimulatedGpus)
+      throw InputError(fmt::format("at most {} GPUs can be simulated.", kMostSimulatedGpus));
   }
   if (profiles.empty()) throw InputError("no GPU is named. `cuwhy gpus` lists them.");
   return profiles;

@@ -25,17 +25,20 @@ std::string text_member(const Json& gpu, const char* key, const std::string& oth
 
 std::uint64_t bytes_member(const Json& gpu, const char* key) {
   const Json& value = member(gpu, key);
-  if (!value.is_null() && !value.is_number_unsigned()) throw InputError(fmt::format("\"{}\" must be a whole number of bytes", key));
+  if (!value.is_null() && !value.is_number_unsigned())
+    throw InputError(fmt::format("\"{}\" must be a whole number of bytes", key));
   return value.is_null() ? 0 : value.get<std::uint64_t>();
 }
 
 cudaDeviceAttr attribute_named(const std::string& name) {
   std::vector<std::string> names;
   for (const Enumerator& attribute : enumeration("cudaDeviceAttr").values) {
-    if (attribute.name == name || lower_case(attribute.name) == lower_case(name)) return static_cast<cudaDeviceAttr>(attribute.value);
+    if (attribute.name == name || lower_case(attribute.name) == lower_case(name))
+      return static_cast<cudaDeviceAttr>(attribute.value);
     names.emplace_back(attribute.name);
   }
-  throw InputError(fmt::format("no attribute is called \"{}\". Did you mean {}?", name, listed(nearest_words(name, names), "or")));
+  throw InputError(
+      fmt::format("no attribute is called \"{}\". Did you mean {}?", name, listed(nearest_words(name, names), "or")));
 }
 
 void read_attributes(const Json& attributes, Device& device) {
@@ -76,7 +79,8 @@ Profile read_gpu(const Json& gpu) {
   read_capability(member(gpu, "compute_capability"), device);
   if (device.name.empty()) throw InputError("it has no \"name\"");
   if (device.total_memory == 0) throw InputError("it has no \"total_memory\"");
-  if (!device.attribute(cudaDevAttrMultiProcessorCount)) throw InputError("its \"attributes\" lack cudaDevAttrMultiProcessorCount");
+  if (!device.attribute(cudaDevAttrMultiProcessorCount))
+    throw InputError("its \"attributes\" lack cudaDevAttrMultiProcessorCount");
   complete_from_capability(device);
   profile.id = text_member(gpu, "id", profile_id(device.name));
   profile.source = text_member(gpu, "source", "");
@@ -90,7 +94,8 @@ Profile read_gpu(const Json& gpu) {
 std::vector<Profile> parse_profile_json(std::string_view text) {
   const Json file = parse_json(text);
   const std::string schema = text_member(file, "schema", "");
-  if (schema != kSchema) throw InputError(fmt::format("its \"schema\" is \"{}\", and a profile's is \"{}\"", schema, kSchema));
+  if (schema != kSchema)
+    throw InputError(fmt::format("its \"schema\" is \"{}\", and a profile's is \"{}\"", schema, kSchema));
   const Json& gpus = member(file, "gpus");
   if (!gpus.is_array() || gpus.empty()) throw InputError("\"gpus\" must be a list of at least one GPU");
   if (gpus.size() > kMostSimulatedGpus) throw InputError(fmt::format("it has more than {} GPUs", kMostSimulatedGpus));
@@ -108,7 +113,10 @@ std::vector<Profile> parse_profile_json(std::string_view text) {
 std::string profile_json(const std::vector<Profile>& profiles) {
   Json gpus = Json::array();
   for (const Profile& profile : profiles) {
-    Json gpu{{"id", profile.id}, {"measured", profile.measured}, {"source", profile.source}, {"context_memory", profile.context_memory}};
+    Json gpu{{"id", profile.id},
+             {"measured", profile.measured},
+             {"source", profile.source},
+             {"context_memory", profile.context_memory}};
     gpu.update(Json(profile.device));
     gpus.push_back(std::move(gpu));
   }

@@ -1,0 +1,176 @@
+// scenarios NAME [ARGUMENT]: small programs whose outcome depends on the simulated GPU, or that a simulation cannot
+// play.
+#include <cuda_runtime.h>
+#include <dlfcn.h>
+#include <sys/resource.h>
+
+#include <cstdlib>
+#include <map>
+#include <random>
+#include <thread>
+
+#include "show.h"
+
+__global__ void count_items(int* count) { *count = 4; }
+__global__ void stage() {
+  extern __shared__ char staged[];
+  staged[threadIdx.x] = 0;
+}
+
+__device__ int start_value = 3;
+
+static const char* argument = "";
+
+static void list_devices() {
+  int count = 0;
+  cudaGetDeviceCount(&count);
+  for (int device = 0; device < count; ++device) {
+    cudaDeviceProp p;
+    OK(cudaGetDeviceProperties(&p, device));
+    printf("%s\n", p.name);
+  }
+}
+
+static size_t free_memory(int device) {
+  size_t free = 0, total = 0;
+  OK(cudaSetDevice(device));
+  OK(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
+static void two_devices() {
+  const size_t before = free_memory(0);
+  const Buffer first(4 << 20, 1);
+  SHOW(before - free_memory(0), before - free_memory(1));
+  const Buffer second(4 << 20, 2);
+  int peers = 0, value = 8;
+  OK(cudaDeviceCanAccessPeer(&peers, 1, 0));
+  OK(cudaDeviceEnablePeerAccess(0, 0));
+  OK(cudaMemcpyPeer(second.data, 1, first.data, 0, first.size));
+  Bytes copied(second.size);
+  OK(cudaMemcpy(copied.data(), second.data, second.size, cudaMemcpyDeviceToHost));
+  OK(cudaMemcpyToSymbol(start_value, &value, sizeof value));
+  OK(cudaSetDevice(0));
+  OK(cudaMemcpyFromSymbol(&value, start_value, sizeof value));
+  SHOW(peers, copied == pattern(first.size, 1), value);
+}
+
+static void sixty_gibibytes() {
+  constexpr size_t kSize = size_t{60} << 30;
+  char* memory = nullptr;
+  char last = 0;
+  if (cudaMalloc(&memory, kSize) != cudaSuccess) return;
+  OK(cudaMemset(memory, 0, kSize));
+  OK(cudaMemset(memory + kSize - 1, 9, 1));
+  OK(cudaMemcpy(&last, memory + kSize - 1, 1, cudaMemcpyDeviceToHost));
+  rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  SHOW(last, usage.ru_maxrss < 500000);
+}
+
+static void launch() {
+  stage<<<1, *argument ? atoi(argument) : 32>>>();
+  puts(cudaGetErrorName(cudaGetLastError()));
+}
+
+static void opt_in() {
+  puts(cudaGetErrorName(cudaFuncSetAttribute(stage, cudaFuncAttributeMaxDynamicSharedMemorySize, 120000)));
+}
+
+// An empty grid, from a count that the kernel would have written, or after a copy that has nothing to do with it.
+static void empty_grid() {
+  const std::string read = argument;
+  int* count = nullptr;
+  int blocks = 0;
+  OK(read == "managed" ? cudaMallocManaged(&count, sizeof *count) : cudaMalloc(&count, sizeof *count));
+  count_items<<<1, 1>>>(count);
+  if (read == "overwritten") OK(cudaMemset(count, 0, sizeof *count));
+  if (read == "copied") {
+    int* original = count;
+    OK(cudaMalloc(&count, sizeof *count));
+    OK(cudaMemcpy(count, original, sizeof *count, cudaMemcpyDeviceToDevice));
+  }
+  if (read != "nothing" && read != "managed") OK(cudaMemcpy(&blocks, count, sizeof blocks, cudaMemcpyDeviceToHost));
+  stage<<<blocks, 1>>>();
+}
+
+// It ignores the error, and uses what it never got.
+static void external_memory() {
+  cudaExternalMemory_t memory = nullptr;
+  cudaExternalMemoryHandleDesc handle{};
+  cudaExternalMemoryBufferDesc buffer{};
+  void* mapped = nullptr;
+  cudaImportExternalMemory(&memory, &handle);
+  cudaExternalMemoryGetMappedBuffer(&mapped, memory, &buffer);
+  cudaMemset(mapped, 0, 16);
+  cudaFree(mapped);
+  puts(cudaGetErrorName(cudaGetLastError()));
+}
+
+static void load_library() {
+  OK(cudaFree(nullptr));
+  void* library = dlopen(argument, RTLD_NOW);
+  if (!library) abort();
+  dlclose(library);
+}
+
+static void wild_pointers() {
+  const Buffer buffer(64);
+  void* const wild = reinterpret_cast<void*>(0x10000000);
+  cudaGraph_t graph;
+  cudaGraphNode_t node;
+  cudaMemcpy(buffer.data, wild, 64, cudaMemcpyHostToDevice);
+  cudaMemcpy(wild, buffer.data, 64, cudaMemcpyDeviceToHost);
+  cudaGetDeviceProperties(static_cast<cudaDeviceProp*>(wild), 0);
+  cudaStreamSynchronize(static_cast<cudaStream_t>(wild));
+  cudaGraphLaunch(static_cast<cudaGraphExec_t>(wild), nullptr);
+  OK(cudaGraphCreate(&graph, 0));
+  cudaGraphAddEmptyNode(&node, graph, static_cast<cudaGraphNode_t*>(wild), 3);
+  puts("still here");
+}
+
+// Allocations that come and go at random keep their own bytes, and all the memory comes back.
+static void churn(unsigned seed) {
+  std::mt19937 random(seed);
+  std::map<unsigned char*, Bytes> live;
+  for (int step = 0; step < 600 || !live.empty(); ++step) {
+    if (step < 600 && (live.empty() || random() % 5 < 3)) {
+      const size_t size = 1 + random() % (random() % 20 == 0 ? 1300000 : 3000);
+      unsigned char* memory = nullptr;
+      OK(cudaMalloc(&memory, size));
+      if (reinterpret_cast<uintptr_t>(memory) % 512 != 0) puts("misaligned");
+      live[memory] = pattern(size, random());
+      OK(cudaMemcpy(memory, live[memory].data(), size, cudaMemcpyHostToDevice));
+      continue;
+    }
+    const auto chosen = std::next(live.begin(), random() % live.size());
+    Bytes seen(chosen->second.size());
+    OK(cudaMemcpy(seen.data(), chosen->first, seen.size(), cudaMemcpyDeviceToHost));
+    if (seen != chosen->second) puts("overwritten");
+    OK(cudaFree(chosen->first));
+    live.erase(chosen);
+  }
+}
+
+static void churn_on_threads() {
+  const size_t before = free_memory(0);
+  std::thread other(churn, 2);
+  churn(1);
+  other.join();
+  SHOW(before - free_memory(0));
+}
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)()> scenarios{{"list_devices", list_devices},
+                                                    {"two_devices", two_devices},
+                                                    {"sixty_gibibytes", sixty_gibibytes},
+                                                    {"launch", launch},
+                                                    {"opt_in", opt_in},
+                                                    {"empty_grid", empty_grid},
+                                                    {"load_library", load_library},
+                                                    {"external_memory", external_memory},
+                                                    {"wild_pointers", wild_pointers},
+                                                    {"churn", churn_on_threads}};
+  if (argc > 2) argument = argv[2];
+  scenarios.at(argv[1])();
+}

@@ -1,0 +1,147 @@
+"""What depends on the simulated GPU, and what a simulation says of its own limits."""
+
+import shutil
+
+import pytest
+from support.programs import ROOT, build, build_host
+from support.running import LIBRARY, traced
+
+FIXTURES = ROOT / "tests/fixtures/simulation"
+
+
+def program():
+    """Machine code for the A100 and the H100, and PTX for later GPUs."""
+    targets = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=[sm_90,compute_90]"]
+    return build("test_programs/simulation/scenarios.cu", "13.0", "-Xcompiler=-pthread", "-ldl", targets=targets)
+
+
+def simulated(gpu, *scenario, visible=None):
+    result = traced(program(), *scenario, CUWHY_SIMULATE=gpu, CUDA_VISIBLE_DEVICES=visible)
+    assert result.status == 0 and "UNEXPECTED" not in result.stdout, result.stderr
+    return result
+
+
+def rules(result):
+    return [failure["causes"][0]["rule"] for failure in result.failures]
+
+
+def notes(result):
+    return " ".join(result.report["notes"])
+
+
+@pytest.mark.parametrize(
+    "visible, names",
+    [
+        (None, ["T4", "K80", "C1060"]),
+        ("2,0", ["C1060", "T4"]),
+        ("1, 2", ["K80", "C1060"]),
+        ("1,-1,0", ["K80"]),
+        ("GPU-02", ["C1060"]),
+        ("3", []),
+    ],
+)
+def test_visible_devices(visible, names):
+    result = simulated("t4, K80,tesla c1060", "list_devices", visible=visible)
+    assert result.stdout.splitlines() == [f"Tesla {name}" for name in names]
+    assert result.report["verdict"] == ("clean" if names else "failed")
+
+
+def test_files_of_both_kinds(tmp_path):
+    with_comma = shutil.copy(FIXTURES / "profile-1.json", tmp_path / "a,b.json")
+    assert simulated(with_comma, "list_devices").stdout == "Small Card\n"
+    names = simulated(f"{FIXTURES}/device-query-old.txt,t4", "list_devices").stdout.splitlines()
+    assert names == ["Example Card 100", "Example Card 200", "Tesla T4"]
+
+
+def test_a_misspelt_gpu_is_never_clean():
+    result = simulated("h10", "list_devices")
+    assert "Did you mean h100" in result.stderr
+    assert result.report["verdict"] != "clean"
+
+
+def test_each_device_has_its_own_memory_and_variables():
+    result = simulated("a100,a100", "two_devices")
+    assert [line.split(": ")[1] for line in result.stdout.splitlines()] == [f"{4 << 20} 0", "1 1 3"]
+    assert result.report["verdict"] == "clean"
+
+
+def test_untouched_memory_takes_none_of_the_hosts():
+    assert simulated("h100", "sixty_gibibytes").stdout.endswith(": 9 1\n")
+    assert rules(simulated("a100", "sixty_gibibytes")) == ["memory.exceeds-device"]
+
+
+def test_allocations_never_overlap():
+    assert simulated("t4", "churn").stdout == "before - free_memory(0): 0\n"
+
+
+def test_a_limit_gives_two_verdicts():
+    larger = traced(program(), "launch", 512, CUWHY_SIMULATE="h100")
+    smaller = traced(program(), "launch", 512, CUWHY_SIMULATE=FIXTURES / "profile-1.json")
+    assert (larger.report["verdict"], smaller.report["verdict"]) == ("clean", "failed")
+
+
+def test_shared_memory_gives_two_verdicts():
+    assert simulated("a100", "opt_in").report["verdict"] == "clean"
+    [failure] = simulated("rtx-3090", "opt_in").failures
+    assert "101376" in str(failure["causes"][0])
+
+
+def test_a_target_gives_two_verdicts():
+    assert simulated("rtx-3090", "launch").report["verdict"] == "clean"
+    result = simulated("t4", "launch")
+    assert result.stdout == "cudaErrorNoKernelImageForDevice\n"
+    assert "sm_75" in result.failures[0]["causes"][0]["fix"]
+
+
+def test_it_says_once_that_kernels_do_not_run():
+    result = simulated("h100", "empty_grid", "nothing")
+    assert result.stderr.count("Kernels do not run") == notes(result).count("Kernels do not run") == 1
+    assert "PTX" not in notes(result)
+
+
+def test_it_says_what_ptx_hides():
+    result = simulated("rtx-5090", "launch")
+    assert result.report["verdict"] == "clean"
+    assert "Only PTX (compute_90)" in notes(result) and "registers" in notes(result)
+
+
+def test_a_gpu_that_the_toolkit_has_dropped_still_has_its_limits_checked():
+    fitting = simulated("tesla-c1060", "launch", 512)
+    assert fitting.failures == []
+    assert "Runtime 13.0 is too new to drive the Tesla C1060" in notes(fitting)
+    [failure] = simulated("tesla-c1060", "launch", 513).failures
+    assert "512" in failure["causes"][0]["summary"]
+
+
+@pytest.mark.parametrize(
+    "read, marked", [("nothing", False), ("overwritten", False), ("count", True), ("copied", True), ("managed", True)]
+)
+def test_a_failure_after_reading_an_unrun_kernels_results_is_marked(read, marked):
+    [failure] = simulated("h100", "empty_grid", read).failures
+    assert failure.get("after_unrun_kernel", False) == marked
+
+
+def test_what_follows_from_a_call_that_is_not_simulated_is_no_failure():
+    result = simulated("h100", "external_memory")
+    assert (result.report["verdict"], result.failures) == ("inconclusive", [])
+    assert [(gap["kind"], gap["text"].split()[0]) for gap in result.report["gaps"]] == [
+        ("not-simulated", name)
+        for name in ["cudaImportExternalMemory", "cudaExternalMemoryGetMappedBuffer", "cudaMemset", "cudaFree"]
+    ]
+
+
+@pytest.mark.parametrize("name, title", [("libcuda.so.1", "the driver API"), ("libcublas.so.13", "cuBLAS")])
+def test_other_ways_to_the_gpu_are_gaps(name, title):
+    library = build_host("test_programs/simulation/telltale.cpp", "-shared", "-fPIC", name=name)
+    for result in [
+        simulated("h100", "load_library", library),
+        traced("env", f"LD_PRELOAD={library}:{LIBRARY}", "true", CUWHY_SIMULATE="h100"),
+    ]:
+        assert result.report["verdict"] == "inconclusive"
+        assert any(gap["kind"] == "not-simulated" and title in gap["text"] for gap in result.report["gaps"])
+
+
+def test_wild_pointers_neither_crash_nor_pass():
+    result = simulated("h100", "wild_pointers")
+    assert result.stdout == "still here\n"
+    assert len(result.report["gaps"]) + len(result.failures) == 6
