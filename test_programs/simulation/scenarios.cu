@@ -41,7 +41,9 @@ static size_t free_memory(int device) {
 static void two_devices() {
   const size_t before = free_memory(0);
   const Buffer first(4 << 20, 1);
-  SHOW(before - free_memory(0), before - free_memory(1));
+  const size_t on_first = before - free_memory(0);
+  const size_t on_second = before - free_memory(1);
+  SHOW(on_first, on_second);
   const Buffer second(4 << 20, 2);
   int peers = 0, value = 8;
   OK(cudaDeviceCanAccessPeer(&peers, 1, 0));

@@ -34,6 +34,15 @@ def test_behaviour(version, part, driver):
         assert (result.report["mode"], result.report["verdict"]) == ("simulated", "clean")
 
 
+@pytest.mark.parametrize("version", TOOLKITS)
+def test_a_stripped_program(version, driver, tmp_path):
+    assert run("strip", behaviour(version), "-o", tmp_path / "stripped").status == 0
+    result = traced(tmp_path / "stripped", "healthy", CUWHY_SIMULATE="h100", CUDA_VISIBLE_DEVICES=None, **driver)
+    assert result.stdout == (RECORDED / f"healthy-{version}.txt").read_text()
+    assert result.report["verdict"] == "clean"
+    assert not driver["TELLTALE"].exists()
+
+
 def structure(line, version):
     """The words of one, without the GPU's UUID and the padding in the middle."""
     name, result, *words = line.split()

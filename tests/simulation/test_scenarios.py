@@ -131,8 +131,9 @@ def test_what_follows_from_a_call_that_is_not_simulated_is_no_failure():
 
 
 @pytest.mark.parametrize("name, title", [("libcuda.so.1", "the driver API"), ("libcublas.so.13", "cuBLAS")])
-def test_other_ways_to_the_gpu_are_gaps(name, title):
-    library = build_host("test_programs/simulation/telltale.cpp", "-shared", "-fPIC", name=name)
+def test_other_ways_to_the_gpu_are_gaps(name, title, tmp_path):
+    built = build_host("test_programs/simulation/telltale.cpp", "-shared", "-fPIC", name="libcuda.so.1")
+    library = shutil.copy(built, tmp_path / name)
     for result in [
         simulated("h100", "load_library", library),
         traced("env", f"LD_PRELOAD={library}:{LIBRARY}", "true", CUWHY_SIMULATE="h100"),
@@ -144,4 +145,4 @@ def test_other_ways_to_the_gpu_are_gaps(name, title):
 def test_wild_pointers_neither_crash_nor_pass():
     result = simulated("h100", "wild_pointers")
     assert result.stdout == "still here\n"
-    assert len(result.report["gaps"]) + len(result.failures) == 6
+    assert sum(entry["count"] for entry in result.report["gaps"] + result.failures) == 6
