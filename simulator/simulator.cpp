@@ -1,6 +1,7 @@
 #include "simulator/simulator.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "analyzers/rulebook.hpp"
 #include "model/compatibility.hpp"

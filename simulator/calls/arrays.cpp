@@ -14,19 +14,18 @@ const Array& live_array(const Turn& turn, Address handle) {
 void allocate(const Turn& turn) {
   turn.gpu();
   const Array array = requested_array(turn.call);
-  if (array.flags & (cudaArraySparse | cudaArrayDeferredMapping)) {
-    throw Unplayable("only the driver API can give memory to such an array.");
-  }
+  // Only the driver API can give memory to these.
+  const bool hollow = (array.flags & (cudaArraySparse | cudaArrayDeferredMapping)) != 0;
   if (array.extent.width == 0) return turn.answer(Address{0});
   const Address handle = turn.machine.handles.make();
   turn.answer(handle);
-  const Address start = turn.allocate(Use::Array, turn.call.device, total_bytes(array)).address;
+  const Address start = hollow ? 0 : turn.allocate(Use::Array, turn.call.device, total_bytes(array)).address;
   ArrayStorage& storage = turn.machine.arrays[handle] = {start};
   Array earlier_levels = array;
   for (unsigned level = 0; level < array.levels; ++level) {
     earlier_levels.levels = level;
     storage.levels.push_back(turn.machine.handles.make());
-    turn.machine.arrays[storage.levels.back()] = {start + (level ? total_bytes(earlier_levels) : 0)};
+    turn.machine.arrays[storage.levels.back()] = {start + (level && start ? total_bytes(earlier_levels) : 0)};
   }
 }
 

@@ -1,4 +1,6 @@
 // Copies and fills, and the variables that they can name.
+#include <algorithm>
+
 #include "binaries/fat_binary.hpp"
 #include "model/input_error.hpp"
 #include "simulator/calls/turn.hpp"
@@ -79,7 +81,7 @@ bool fits(std::uint64_t start, std::uint64_t count, std::uint64_t limit) {
 Rows rows_in_array(const Turn& turn, const Copy& copy, const CopyEnd& end) {
   const Address start = known(turn.machine.arrays, end.address, "array").start;
   const Array* array = turn.state.arrays.find(end.address);
-  if (!array) throw Unplayable("its array was not seen.");
+  if (!array || !start) throw Unplayable("its array has no memory.");
   const Extent size{row_bytes(*array), row_count(*array), std::max<std::uint64_t>(array->extent.depth, 1)};
   const Extent& at = end.position;
   CopyEnd packed = end;

@@ -1,4 +1,5 @@
 // Devices, their settings, versions and errors.
+#include <algorithm>
 #include <cstdio>
 
 #include "simulator/calls/turn.hpp"

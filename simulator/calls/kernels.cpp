@@ -1,4 +1,6 @@
 // Launches, which run nothing, and what a program can ask about a kernel.
+#include <algorithm>
+
 #include "analyzers/launches/occupancy.hpp"
 #include "model/compatibility.hpp"
 #include "simulator/calls/turn.hpp"
@@ -120,6 +122,38 @@ void get_available_shared(const Turn& turn) {
   turn.answer(std::clamp<std::int64_t>(share, 0, most));
 }
 
+struct LaunchAttribute {  // cudaLaunchAttribute, as it is for a cluster's size
+  int id = 0;
+  alignas(8) Dim3 cluster;
+  std::array<char, 52> rest{};
+};
+static_assert(sizeof(LaunchAttribute) == 72);
+
+Dim3 cluster_of(const Turn& turn, const Loaded& loaded) {
+  const Call& call = turn.call;
+  for (const auto& attribute :
+       read_values<LaunchAttribute>(call.value("launchConfig.attrs"), call.value("launchConfig.numAttrs"))) {
+    if (attribute.id == cudaLaunchAttributeClusterDimension) return attribute.cluster;
+  }
+  const auto& built = loaded.resources.required_cluster;
+  return built[0] ? Dim3{built[0], built[1], built[2]} : loaded.settings.required_cluster;
+}
+
+void get_cluster_occupancy(const Turn& turn) {
+  if (!turn.gpu().attribute(cudaDevAttrClusterLaunch)) throw Unplayable("the GPU has no clusters.");
+  turn.note(
+      "Cluster occupancy is an estimate: it depends on how the multiprocessors are grouped, which no profile says.");
+  const Loaded loaded = load(turn);
+  const std::uint64_t threads = turn.call.load<Dim3>("launchConfig.blockDim.x").volume();
+  const std::uint64_t blocks = resident_blocks(loaded, threads, turn.call.value("launchConfig.dynamicSmemBytes")) *
+                               turn.gpu().attribute(cudaDevAttrMultiProcessorCount);
+  if (turn.call.api() == Api::cudaOccupancyMaxPotentialClusterSize) {
+    constexpr std::uint64_t kPortableCluster = 8;
+    return turn.answer(static_cast<int>(std::min(blocks, kPortableCluster)));
+  }
+  turn.answer(static_cast<int>(blocks / std::max<std::uint64_t>(cluster_of(turn, loaded).volume(), 1)));
+}
+
 void get_parameter(const Turn& turn) {
   const std::vector<int> sizes = load(turn).resources.parameter_sizes;
   const std::uint64_t wanted = turn.call.value("paramIndex");
@@ -162,6 +196,8 @@ constexpr Player kPlayers[] = {
     {cudaOccupancyMaxActiveBlocksPerMultiprocessor, get_occupancy},
     {cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, get_occupancy},
     {cudaOccupancyAvailableDynamicSMemPerBlock, get_available_shared},
+    {cudaOccupancyMaxPotentialClusterSize, get_cluster_occupancy},
+    {cudaOccupancyMaxActiveClusters, get_cluster_occupancy},
 };
 
 }  // namespace

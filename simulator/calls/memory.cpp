@@ -1,4 +1,6 @@
 // Linear memory on the device and on the host.
+#include <algorithm>
+
 #include "simulator/calls/turn.hpp"
 #include "simulator/machine/layouts.hpp"
 

@@ -1,4 +1,6 @@
 // Stream-ordered allocation: pools, and the memory of graphs.
+#include <algorithm>
+
 #include "simulator/calls/turn.hpp"
 
 namespace cuwhy {

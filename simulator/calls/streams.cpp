@@ -1,5 +1,6 @@
 // Streams, events, callbacks and capture. Work is done when it is queued, so nothing ever has to be waited for.
 #include <algorithm>
+#include <utility>
 
 #include "simulator/calls/turn.hpp"
 

@@ -79,6 +79,15 @@ static void opt_in() {
   puts(cudaGetErrorName(cudaFuncSetAttribute(stage, cudaFuncAttributeMaxDynamicSharedMemorySize, 120000)));
 }
 
+static void clusters() {
+  cudaLaunchAttribute attributes[2] = {{cudaLaunchAttributePriority}, {cudaLaunchAttributeClusterDimension}};
+  attributes[1].val.clusterDim = {2, 2, 1};
+  const cudaLaunchConfig_t configuration{dim3(4, 4), dim3(1024), 0, nullptr, attributes, 2};
+  int active = 0;
+  OK(cudaOccupancyMaxActiveClusters(&active, stage, &configuration));
+  SHOW(active);
+}
+
 // An empty grid, from a count that the kernel would have written, or after a copy that has nothing to do with it.
 static void empty_grid() {
   const std::string read = argument;
@@ -167,6 +176,7 @@ int main(int argc, char** argv) {
                                                     {"two_devices", two_devices},
                                                     {"sixty_gibibytes", sixty_gibibytes},
                                                     {"launch", launch},
+                                                    {"clusters", clusters},
                                                     {"opt_in", opt_in},
                                                     {"empty_grid", empty_grid},
                                                     {"load_library", load_library},

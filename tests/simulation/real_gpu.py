@@ -1,7 +1,9 @@
 """What the simulation is compared with: the output of two programs on a real GPU of compute capability 9.0.
 
-PYTHONPATH=tests python3 tests/simulation/real_gpu.py FOLDER  fills FOLDER with the programs and a script. On the machine
-with the GPU, `FOLDER/run OUTPUT` then writes the files of tests/fixtures/simulation/recorded into OUTPUT.
+    PYTHONPATH=tests python3 tests/simulation/real_gpu.py FOLDER
+
+fills FOLDER with the programs and a script. On the machine with the GPU, `FOLDER/run OUTPUT` then writes the files of
+tests/fixtures/simulation/recorded into OUTPUT.
 """
 
 import shutil

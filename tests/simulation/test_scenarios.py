@@ -99,6 +99,12 @@ def test_it_says_once_that_kernels_do_not_run():
     assert "PTX" not in notes(result)
 
 
+def test_cluster_occupancy_is_called_an_estimate():
+    result = simulated("h100", "clusters")
+    assert result.stdout == f"active: {132 * 2 // 4}\n"
+    assert "estimate" in notes(result)
+
+
 def test_it_says_what_ptx_hides():
     result = simulated("rtx-5090", "launch")
     assert result.report["verdict"] == "clean"
