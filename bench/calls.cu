@@ -76,7 +76,8 @@ int main(int argc, char** /*argv*/) {
   int* value = nullptr;
   int* pinned = nullptr;
   cudaStream_t stream = nullptr;
-  if (cudaMalloc(&value, sizeof *value) || cudaMallocHost(&pinned, sizeof *pinned) || cudaStreamCreate(&stream)) return 1;
+  if (cudaMalloc(&value, sizeof *value) || cudaMallocHost(&pinned, sizeof *pinned) || cudaStreamCreate(&stream))
+    return 1;
   const auto launch = [&] { increment<<<1, 1, 0, stream>>>(value); };
   const auto copy = [&] { cudaMemcpyAsync(value, pinned, sizeof *value, cudaMemcpyHostToDevice, stream); };
   const std::map<std::string, std::function<double(long)>> loops{

@@ -24,7 +24,7 @@ bool read_through_pipe(Address address, void* into, std::size_t size) {
 }
 
 // Not memcpy: AddressSanitizer intercepts that, and would blame the program for the bytes past a short argument.
-void copy_directly(Address address, void* into, std::size_t size) {
+[[gnu::no_sanitize_address]] void copy_directly(Address address, void* into, std::size_t size) {
   using Word = std::uint32_t __attribute__((aligned(1), may_alias));
   const auto* from = reinterpret_cast<const volatile Word*>(address);
   for (std::size_t index = 0; index < size / sizeof(Word); ++index) static_cast<Word*>(into)[index] = from[index];

@@ -182,7 +182,10 @@ Word with_injected_last_error(ThreadRecord& thread, const Call& call, Word resul
   return thread.injected_error == cudaSuccess ? result : with_injected_last_error(thread, call, result);
 }
 
-[[gnu::noinline]] Word simulate(ThreadRecord& thread, const EntryFrame& frame, Call& call, const Stack* launch_place) {
+using Callbacks = std::vector<std::function<void()>>;
+
+[[gnu::noinline]] Word simulate(ThreadRecord& thread, const EntryFrame& frame, Call& call, const Stack* launch_place,
+                                Callbacks& callbacks) {
   const KeptErrno kept;
   std::array<Address, kDeepestReportedStack> whole;
   const std::span<const Address> stack(whole.data(), whole_stack(frame, thread, launch_place, whole));
@@ -192,9 +195,17 @@ Word with_injected_last_error(ThreadRecord& thread, const Call& call, Word resul
     }
     if (!call.failed()) capture_results(call, live_stack(thread, frame));
   };
-  const cudaError error = session().simulate(call, stack, thread, finish);
-  return call.function->returns == Returns::Error ? static_cast<Word>(code_of(error, call.runtime_version))
+  callbacks = session().simulate(call, stack, thread, finish);
+  return call.function->returns == Returns::Error ? static_cast<Word>(code_of(call.error, call.runtime_version))
                                                   : call.returned;
+}
+
+// The driver would run them on a thread of its own, which has its own errno.
+[[gnu::noinline]] void run_callbacks(ThreadRecord& thread, const Callbacks& callbacks) {
+  const KeptErrno kept;
+  thread.in_callback = true;
+  for (const auto& callback : callbacks) callback();
+  thread.in_callback = false;
 }
 
 // A call that the State follows, or that has structures to copy, or any call while the session wants them all.
@@ -222,9 +233,10 @@ Word with_injected_last_error(ThreadRecord& thread, const Call& call, Word resul
 
   const bool attentive = session_wants_every_call.load(std::memory_order_relaxed);
   bool simulated = false;
+  Callbacks callbacks;
   Word result = attentive ? call_as_set(thread, frame, hook, call, simulated) : forward(hook, frame);
   if (simulated) {
-    result = simulate(thread, frame, call, launch_place);
+    result = simulate(thread, frame, call, launch_place, callbacks);
   } else {
     read_result(call, result);
     if (!call.failed()) capture_results(call, live);
@@ -233,6 +245,7 @@ Word with_injected_last_error(ThreadRecord& thread, const Call& call, Word resul
   if (api == Api::cudaSetDevice && !call.failed()) thread.device = static_cast<std::int16_t>(call.word_at(0));
   if (!internal) thread.count_call();
   thread.running = nullptr;
+  if (!callbacks.empty()) run_callbacks(thread, callbacks);
   return result;
 }
 
@@ -251,10 +264,6 @@ Word with_injected_last_error(ThreadRecord& thread, const Call& call, Word resul
       thread = &attach_thread();
     }
     return attended_call(*thread, frame, hook);
-  }
-  // The simulator never calls itself, so this comes from one of the program's callbacks.
-  if (session().simulates(*hook.function) && hook.function->returns == Returns::Error) {
-    return static_cast<Word>(code_of(cudaErrorNotPermitted, hook.runtime_version));
   }
   return forward(hook, frame);
 }

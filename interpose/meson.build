@@ -1,4 +1,4 @@
-interpose_sources = run_command(list_sources, check: true).stdout().split()
+interpose_sources = run_command('sh', '-c', 'find . -name "*.cpp" ! -name loading.cpp | sort', check: true).stdout().split()
 exports = meson.current_source_dir() / 'exports.map'
 
 # libbacktrace comes with GCC, in folders that clang and clang-tidy do not search.
@@ -7,6 +7,10 @@ backtrace = declare_dependency(dependencies: compiler.find_library('backtrace', 
   compile_args: '-idirafter' + gcc_includes)
 interpose_needs = [reports, simulator, binaries, backtrace, compiler.find_library('dl')]
 
-libcuwhy = shared_library('cuwhy', interpose_sources, dependencies: interpose_needs, link_depends: exports, install: true,
+# All but the exported hooks, so that tests can call it with nothing preloaded.
+tracer = declare_dependency(dependencies: interpose_needs,
+  link_with: static_library('tracer', interpose_sources, dependencies: interpose_needs))
+
+libcuwhy = shared_library('cuwhy', 'loading.cpp', dependencies: tracer, link_depends: exports, install: true,
   link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--version-script=' + exports, '-Wl,--gc-sections',
     '-Wl,-z,now', '-Wl,-z,nodelete'])

@@ -155,24 +155,25 @@ cudaError Session::before(const Call& call) {
   return injected;
 }
 
-cudaError Session::simulate(Call& call, std::span<const Address> stack, const ThreadRecord& thread,
-                            const std::function<void()>& finish) {
+std::vector<std::function<void()>> Session::simulate(Call& call, std::span<const Address> stack,
+                                                     const ThreadRecord& thread, const std::function<void()>& finish) {
   Played played;
-  cudaError error = cudaErrorUnknown;
   locked([&] {
     if (!investigation_.state().started) facts_.forget_machine();
-    played = simulator_->play(call, investigation_.state(), facts_);
+    if (thread.in_callback && starts_driver(*call.function)) {
+      call.error = cudaErrorNotPermitted;
+    } else {
+      played = simulator_->play(call, investigation_.state(), facts_);
+    }
     for (const std::string& note : played.notes) record_note(note, LogLevel::Error);
     finish();
-    error = call.error;
     if (played.not_simulated.empty())
       return record(observed_on(thread, call, call.failed() ? stack : call.stack.frames()));
     record_gap({"not-simulated", played.not_simulated, user_site(stack, facts_)});
     call.not_simulated = true;
     record(observed_on(thread, call, call.stack.frames()));
   });
-  for (const auto& callback : played.callbacks) callback();
-  return error;
+  return std::move(played.callbacks);
 }
 
 void Session::observe(const Call& call, std::span<const Address> stack, const ThreadRecord& thread) {

@@ -31,9 +31,9 @@ class Session {
   cudaError before(const Call& call);
   bool simulating() const { return simulator_ != nullptr; }
   bool simulates(const Function& function) const { return simulating() && Simulator::plays(function); }
-  // Plays the call, runs `finish` to complete its record, and observes it. Gives the error for the program.
-  cudaError simulate(Call& call, std::span<const Address> stack, const ThreadRecord& thread,
-                     const std::function<void()>& finish);
+  // Plays the call, runs `finish` to complete its record, and observes it. Gives the callbacks that are due.
+  std::vector<std::function<void()>> simulate(Call& call, std::span<const Address> stack, const ThreadRecord& thread,
+                                              const std::function<void()>& finish);
   void observe(const Call& call, std::span<const Address> stack, const ThreadRecord& thread);
 
   // From a signal handler.

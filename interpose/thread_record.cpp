@@ -76,6 +76,7 @@ ThreadRecord& attach_thread() {
   record.stack = own_stack();
   record.pushed_launches = 0;
   record.popped_launch = nullptr;
+  record.in_callback = false;
   record.injected_error = cudaSuccess;
   pthread_setspecific(at_thread_end, &record);
   this_thread = &record;

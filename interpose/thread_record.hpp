@@ -28,6 +28,7 @@ struct alignas(64) ThreadRecord {
   std::size_t pushed_launches = 0;
   std::array<Stack, kNestedLaunches> launch_places;
   const Stack* popped_launch = nullptr;
+  bool in_callback = false;  // one of the program's, which the simulator runs on the thread that queued it
   cudaError injected_error = cudaSuccess;  // until cudaGetLastError takes it
 
   std::array<Call, kHistory> history;

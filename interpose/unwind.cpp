@@ -69,7 +69,7 @@ UnwindRule rule_at(Address return_address) {
   return std::bit_cast<UnwindRule>(rule);
 }
 
-Address word_at(Address address) { return *reinterpret_cast<const Address*>(address); }
+[[gnu::no_sanitize_address]] Address word_at(Address address) { return *reinterpret_cast<const Address*>(address); }
 
 }  // namespace
 

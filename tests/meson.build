@@ -1,3 +1,5 @@
-subdir('unit')
+test_tools = []
+subdir('core')
 subdir('differential')
-subdir('fuzz')
+subdir('unit')
+alias_target('test-tools', test_tools)

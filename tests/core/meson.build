@@ -1,0 +1,15 @@
+# Only the files that touch shared state outside the session's lock, or first behind it, are built again.
+watched = files(
+  '../../interpose/capture.cpp',
+  '../../interpose/dispatch.cpp',
+  '../../interpose/output/trace_file.cpp',
+  '../../interpose/session.cpp',
+  '../../interpose/thread_record.cpp',
+  '../../interpose/unwind.cpp',
+  '../../reports/investigation.cpp',
+)
+foreach name, sanitizers : {'thread': 'thread', 'address': 'address,undefined'}
+  flags = ['-fsanitize=' + sanitizers, '-fno-sanitize-recover=all']
+  test_tools += executable('stress_' + name, 'stress.cpp', watched, dependencies: tracer, cpp_args: flags,
+    link_args: flags, override_options: ['optimization=0'], build_by_default: false)
+endforeach

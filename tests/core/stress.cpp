@@ -1,0 +1,79 @@
+// Drives the tracer's core from many threads through a stand-in runtime, with nothing preloaded, so that sanitizers can
+// watch it. The settings come from the environment, as ever.
+
+#include <atomic>
+#include <thread>
+
+#include "interpose/hook.hpp"
+#include "interpose/session.hpp"
+
+// Enters as a redirected function does: the hook comes as a fourth argument, and goes on in r11.
+asm(R"(
+  .pushsection .text
+call_through_hook:
+  mov %rcx, %r11
+  jmp cuwhy_enter
+  .popsection
+)");
+extern "C" int call_through_hook(const void* first, std::uint64_t second, std::uint64_t third, cuwhy::Hook* hook);
+
+namespace cuwhy {
+namespace {
+
+constexpr int kVersion = 13000;
+constexpr int kThreads = 8;
+constexpr int kTurns = 300;
+
+int allocate(Address* result, std::uint64_t size) {
+  static std::atomic<Address> next = 0x7000'0000'0000;
+  *result = next.fetch_add(size, std::memory_order_relaxed);
+  return cudaSuccess;
+}
+
+int release(Address address) { return address % 512 == 0 ? cudaSuccess : cudaErrorInvalidValue; }
+
+int get_device(int* device) {
+  *device = 0;
+  return cudaSuccess;
+}
+
+template <class Original>
+Hook* hook_of(std::string_view symbol, Original* original) {
+  static const std::uint8_t runtime = add_runtime({kVersion, "static", "stand-in"});
+  Hook* hook = make_hook(*find_function(symbol, kVersion), runtime);
+  hook->original = reinterpret_cast<void*>(original);
+  return hook;
+}
+
+Hook* malloc_hook = nullptr;
+Hook* free_hook = nullptr;
+Hook* device_hook = nullptr;
+
+void work() {
+  for (int turn = 0; turn < kTurns; ++turn) {
+    char* memory = nullptr;
+    int device = -1;
+    call_through_hook(&device, 0, 0, device_hook);
+    call_through_hook(&memory, 512, 0, malloc_hook);
+    call_through_hook(memory + 8, 0, 0, free_hook);
+    call_through_hook(memory, 0, 0, free_hook);
+  }
+}
+
+void run() {
+  malloc_hook = hook_of("cudaMalloc", allocate);
+  free_hook = hook_of("cudaFree", release);
+  device_hook = hook_of("cudaGetDevice", get_device);
+  // In two waves, so that the second takes over the records of the first.
+  for (int wave = 0; wave < 2; ++wave) {
+    std::array<std::thread, kThreads> threads;
+    for (std::thread& thread : threads) thread = std::thread(work);
+    for (std::thread& thread : threads) thread.join();
+  }
+  session().finish();
+}
+
+}  // namespace
+}  // namespace cuwhy
+
+int main() { cuwhy::run(); }
