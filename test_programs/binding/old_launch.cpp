@@ -1,6 +1,7 @@
 // Launches work.cu's kernel in the three steps that nvcc generated before 9.2.
 #include <cstddef>
 #include <cstdio>
+#include <initializer_list>
 
 struct Dimensions {
   unsigned x, y, z;

@@ -42,13 +42,15 @@ def only_module(binary):
     return module
 
 
-def cuobjdump(binary, option):
-    return subprocess.run([toolkit("cuobjdump") / "bin/cuobjdump", option, binary], capture_output=True, text=True, check=True).stdout
+def resource_usage(version):
+    # Today's cuobjdump has dropped the oldest architectures.
+    tool = toolkit("11.8" if version == "11.8" else "cuobjdump") / "bin/cuobjdump"
+    return subprocess.run([tool, "-res-usage", resources(version)], capture_output=True, text=True, check=True).stdout
 
 
 @pytest.mark.parametrize("version", TOOLKITS)
 def test_targets_are_those_of_cuobjdump(version):
-    listed = re.findall(r"Fatbin (elf|ptx) code:\n=+\narch = sm_(\w+)\ncode version = \[(\d+),(\d+)\]", cuobjdump(resources(version), "-res-usage"))
+    listed = re.findall(r"Fatbin (elf|ptx) code:\n=+\narch = sm_(\w+)\ncode version = \[(\d+),(\d+)\]", resource_usage(version))
     expected = [
         (f"sm_{name}", None) if kind == "elf" else (f"compute_{name}", f"{major}.{minor}") for kind, name, major, minor in listed
     ]
@@ -60,7 +62,7 @@ def test_targets_are_those_of_cuobjdump(version):
 @pytest.mark.parametrize("version", TOOLKITS)
 def test_kernel_resources_are_those_of_cuobjdump(version):
     expected = {}
-    for part in cuobjdump(resources(version), "-res-usage").split("arch = ")[1:]:
+    for part in resource_usage(version).split("arch = ")[1:]:
         target = part.split()[0]
         reserved = 1024 if int(re.search(r"\d+", target)[0]) >= 90 else 0
         for name, *numbers in re.findall(r"Function (\w+):\s+REG:(\d+) STACK:(\d+) SHARED:(\d+)", part):

@@ -1,0 +1,52 @@
+"""seeds.py FOLDER: writes valid input for each reader into FOLDER/READER/, for libFuzzer to start from."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from support.linking import FOLDER, program, work_object
+from support.programs import ROOT, build
+from support.running import LIBRARY, cuwhy, run
+
+READERS = ["elf", "fat-binary", "profile", "report", "suppressions", "trace"]
+
+
+def write_binaries(corpus):
+    for version, flags in [("11.8", []), ("13.0", ["-Xfatbin=-compress-all"])]:
+        fat_binary = build(f"{FOLDER}/resources.cu", version, "-fatbin", *flags, debug=False)
+        shutil.copy(fat_binary, corpus / "fat-binary" / version)
+        subprocess.run(["strip", "-g", "-o", corpus / "elf" / f"{version}.o", work_object(version)], check=True)
+    shutil.copy(program("11.8", "static", "-s"), corpus / "elf/stripped")
+    shutil.copy(program("13.0", "shared"), corpus / "elf/shared")
+
+
+def write_runs(corpus):
+    for version, gpu in [("11.8", "h100"), ("11.8", "t4"), ("13.0", "h100")]:
+        name = f"{version}-{gpu}"
+        report, trace = corpus / "report" / name, corpus / "trace" / name
+        run(program(version), LD_PRELOAD=LIBRARY, CUWHY_SIMULATE=gpu, CUWHY_REPORT=report, CUWHY_TRACE=trace)
+        (corpus / "suppressions" / name).write_text(cuwhy("suppress", report).stdout)
+
+
+def write_profiles(corpus):
+    texts = sorted((ROOT / "tests/fixtures/device-query").glob("*.txt"))
+    for text in texts:
+        shutil.copy(text, corpus / "profile")
+        (corpus / "profile" / f"{text.stem}.json").write_text(cuwhy("profile", text).stdout)
+
+
+def main():
+    corpus = Path(sys.argv[1]).resolve()
+    for reader in READERS:
+        (corpus / reader).mkdir(parents=True)
+    write_binaries(corpus)
+    write_runs(corpus)
+    write_profiles(corpus)
+    for reader in READERS:
+        if not any(seed.stat().st_size for seed in (corpus / reader).iterdir()):
+            sys.exit(f"seeds: there is no seed for the {reader} reader")
+
+
+if __name__ == "__main__":
+    main()
