@@ -79,13 +79,26 @@ Decoder::~Decoder() {
   cs_close(&handle_);
 }
 
+// No instruction is the start of another, so the only one that can start `code` is the last that sorts before it.
+std::optional<Instruction> Decoder::recall(Bytes code, std::uint64_t address) const {
+  const auto after = by_bytes_.upper_bound(as_text(code));
+  if (after == by_bytes_.begin() || !as_text(code).starts_with(std::prev(after)->first)) return std::nullopt;
+  Instruction instruction = std::prev(after)->second;
+  if (instruction.target) *instruction.target += address - instruction.address;
+  instruction.address = address;
+  instruction.bytes = code.first(instruction.bytes.size());
+  return instruction;
+}
+
 std::optional<Instruction> Decoder::decode(Bytes code, std::uint64_t address) {
+  if (auto known = recall(code, address)) return known;
   const std::uint8_t* next = code.data();
   std::size_t left = code.size();
   std::uint64_t next_address = address;
   if (code.empty() || !cs_disasm_iter(handle_, &next, &left, &next_address, decoded_)) return std::nullopt;
   Instruction instruction{.address = address, .bytes = code.first(decoded_->size), .flow = flow_of(*decoded_)};
   read_operands(*decoded_, instruction);
+  by_bytes_.emplace(as_text(instruction.bytes), instruction);
   return instruction;
 }
 

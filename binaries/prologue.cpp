@@ -1,7 +1,5 @@
 #include "binaries/prologue.hpp"
 
-#include <algorithm>
-
 namespace cuwhy {
 namespace {
 
@@ -22,12 +20,12 @@ bool aim(Code& code, std::size_t offset, std::uint64_t end, std::uint64_t target
   return end + distance == target;
 }
 
-// Whether any bytes, taken for a branch, would land in the first `moved` bytes, past the entry. Decoding every
-// function would take most of a program's start-up budget, so only those that fail this test are decoded.
-bool may_branch_into(Bytes function, std::int64_t moved) {
+// Where the last bytes are that, taken for a branch, would land in the first `moved` bytes past the entry; 0 for none.
+// Decoding whole functions would take more than a program's start-up budget.
+std::size_t last_possible_branch(Bytes function, std::int64_t moved) {
   const unsigned char* bytes = function.data();
   const auto size = static_cast<std::int64_t>(function.size());
-  for (std::int64_t at = 1; at < size; ++at) {
+  for (std::int64_t at = size - 1; at > 0; --at) {
     const unsigned char opcode = bytes[at - 1];
     const bool is_short = is_short_conditional(opcode) || opcode == kShortJump || (opcode & 0xfc) == 0xe0;
     const bool is_long = opcode == kCall || opcode == kJump || (opcode & 0xf0) == kLongConditional;
@@ -39,18 +37,20 @@ bool may_branch_into(Bytes function, std::int64_t moved) {
       std::memcpy(&distance, bytes + at, sizeof distance);
       target = at + 4 + distance;
     }
-    if (target > 0 && target < moved) return true;
+    if (target > 0 && target < moved) return at;
   }
-  return false;
+  return 0;
 }
 
 bool branches_into(Bytes function, std::uint64_t address, std::uint64_t moved, Decoder& decoder) {
-  if (!may_branch_into(function, static_cast<std::int64_t>(moved))) return false;
-  const auto instructions = decoder.decode_all(function, address);
-  if (instructions.empty() || instructions.back().end() != address + function.size()) return true;
-  return std::any_of(instructions.begin(), instructions.end(), [&](const Instruction& instruction) {
-    return instruction.direct && instruction.target > address && instruction.target < address + moved;
-  });
+  const std::size_t last = last_possible_branch(function, static_cast<std::int64_t>(moved));
+  for (std::size_t offset = 0; offset < last;) {
+    const auto instruction = decoder.decode(function.subspan(offset), address + offset);
+    if (!instruction) return true;
+    if (instruction->direct && instruction->target > address && instruction->target < address + moved) return true;
+    offset += instruction->bytes.size();
+  }
+  return false;
 }
 
 bool can_move(const Instruction& instruction) {

@@ -84,7 +84,9 @@ def test_stripped_program(version, position, tmp_path):
         assert "samples" in explanation(result, "cudaBindTexture")
 
 
-@pytest.mark.parametrize("flag", ["-fuse-ld=gold", "-Wl,--gc-sections", "-Wl,--hash-style=sysv", "-Wl,-z,noseparate-code"])
+@pytest.mark.parametrize(
+    "flag", ["-fuse-ld=gold", "-Wl,--gc-sections", "-Wl,--hash-style=sysv", "-Wl,-z,noseparate-code"]
+)
 def test_stripped_program_from_other_link_options(flag):
     assert_work_was_followed(simulated(program("11.8", "static", "-s", flag)))
 
@@ -213,7 +215,9 @@ def test_every_function_of_a_stripped_runtime_is_redirected(version, tmp_path):
 
 def test_function_newer_than_the_table_passes_through(tmp_path):
     future = tmp_path / "future"
-    subprocess.run(["objcopy", "--redefine-sym=cudaDriverGetVersion=cudaFromTheFuture", program("13.0"), future], check=True)
+    subprocess.run(
+        ["objcopy", "--redefine-sym=cudaDriverGetVersion=cudaFromTheFuture", program("13.0"), future], check=True
+    )
     result = assert_unchanged(future)
     assert result.report["calls"] == traced(program("13.0")).report["calls"] - 1
     assert any("cudaFromTheFuture" in note for note in result.report["notes"])

@@ -50,9 +50,12 @@ def resource_usage(version):
 
 @pytest.mark.parametrize("version", TOOLKITS)
 def test_targets_are_those_of_cuobjdump(version):
-    listed = re.findall(r"Fatbin (elf|ptx) code:\n=+\narch = sm_(\w+)\ncode version = \[(\d+),(\d+)\]", resource_usage(version))
+    listed = re.findall(
+        r"Fatbin (elf|ptx) code:\n=+\narch = sm_(\w+)\ncode version = \[(\d+),(\d+)\]", resource_usage(version)
+    )
     expected = [
-        (f"sm_{name}", None) if kind == "elf" else (f"compute_{name}", f"{major}.{minor}") for kind, name, major, minor in listed
+        (f"sm_{name}", None) if kind == "elf" else (f"compute_{name}", f"{major}.{minor}")
+        for kind, name, major, minor in listed
     ]
     modules = inspected(resources(version))["modules"]
     assert [(target["name"], target["ptx_version"]) for module in modules for target in module["targets"]] == expected
@@ -77,7 +80,12 @@ def test_kernel_resources_are_those_of_cuobjdump(version):
 def test_kernel_resources_are_those_of_the_source(version):
     for kernel in only_module(resources(version))["kernels"]:
         has_clusters = kernel["target"].startswith(("sm_90", "sm_100"))
-        assert (kernel["static_shared_bytes"], kernel["max_threads"], kernel["required_cluster"], kernel["parameter_sizes"]) == {
+        assert (
+            kernel["static_shared_bytes"],
+            kernel["max_threads"],
+            kernel["required_cluster"],
+            kernel["parameter_sizes"],
+        ) == {
             "bounded": (400, 128, None, [8, 8, 1]),
             "large_tile": (49152, None, None, [8]),
             "dynamic_tile": (0, None, None, [8]),
@@ -117,7 +125,13 @@ def test_suffixes_limit_where_ptx_runs():
 def test_text_for_one_gpu():
     result = cuwhy("inspect", resources("12.4"), "--gpu", "A100")
     assert result.status == 1
-    for words in ("CUDA 12.4, static", "resources.cu", "sm_75, sm_90a, compute_90a (PTX 8.4)", "runs not at all", "code=sm_80"):
+    for words in (
+        "CUDA 12.4, static",
+        "resources.cu",
+        "sm_75, sm_90a, compute_90a (PTX 8.4)",
+        "runs not at all",
+        "code=sm_80",
+    ):
         assert words in result.stdout
 
 
@@ -184,7 +198,13 @@ def test_program_without_gpu_code_is_not_said_to_run():
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "it is empty"), (b"#!/bin/sh\n", "script"), (b"!<arch>\n", "static library"), (b"MZ", "not a Linux program"), (b"\x7fELF\x02\x01", "cut short")],
+    [
+        (b"", "it is empty"),
+        (b"#!/bin/sh\n", "script"),
+        (b"!<arch>\n", "static library"),
+        (b"MZ", "not a Linux program"),
+        (b"\x7fELF\x02\x01", "cut short"),
+    ],
 )
 def test_bad_file(content, cause, tmp_path):
     (tmp_path / "input").write_bytes(content)

@@ -91,8 +91,8 @@ void (*chosen_reader)(Bytes) = nullptr;
 extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
   using namespace cuwhy;
   const std::map<std::string_view, void (*)(Bytes)> readers = {
-      {"--reader=elf", read_elf},       {"--reader=fat-binary", read_fat_binary},
-      {"--reader=trace", read_trace},   {"--reader=report", read_report},
+      {"--reader=elf", read_elf},         {"--reader=fat-binary", read_fat_binary},
+      {"--reader=trace", read_trace},     {"--reader=report", read_report},
       {"--reader=profile", read_profile}, {"--reader=suppressions", read_suppressions}};
   for (const char* argument : std::span(*arguments, *count)) {
     if (readers.contains(argument)) chosen_reader = readers.at(argument);

@@ -117,7 +117,8 @@ TEST(FatBinary, UnpacksWhatWasPackedAndNothingOfAnotherSize) {
 TEST(FatBinary, RefusesEveryCut) {
   const Code whole = fat_binary(".entry k()");
   EXPECT_EQ(entries_of(whole).at(0).target, (Target{CodeKind::Ptx, 90, "", 84}));
-  for (std::size_t size = 0; size < whole.size(); ++size) EXPECT_THROW(entries_of(Bytes(whole).first(size)), InputError);
+  for (std::size_t size = 0; size < whole.size(); ++size)
+    EXPECT_THROW(entries_of(Bytes(whole).first(size)), InputError);
 }
 
 TEST(FatBinary, FollowsAWrapperOnlyIntoMappedMemory) {
