@@ -30,7 +30,7 @@ def write_runs(corpus):
 
 
 def write_profiles(corpus):
-    texts = sorted((ROOT / "tests/fixtures/device-query").glob("*.txt"))
+    texts = sorted((ROOT / "tests/fixtures/simulation").glob("device-query-*.txt"))
     for text in texts:
         shutil.copy(text, corpus / "profile")
         (corpus / "profile" / f"{text.stem}.json").write_text(cuwhy("profile", text).stdout)
