@@ -55,6 +55,15 @@ std::optional<Finding> bad_block_size(const Call& call) {
                  "pass the threads in one block of the launch, such as 256.");
 }
 
+// The cluster queries answer 0 for a block that is merely too large to launch.
+std::optional<Finding> absurd_block(const Call& call) {
+  constexpr std::uint32_t kAbsurdSide = 65536;
+  const auto block = call.load<Dim3>("launchConfig.blockDim.x");
+  if (std::max({block.x, block.y, block.z}) < kAbsurdSide) return std::nullopt;
+  return invalid(fmt::format("launchConfig.blockDim is {}, far more than any block can have.", text_of(block)),
+                 "set blockDim to the block of the launch, such as 256.");
+}
+
 std::optional<Finding> bad_block_count(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
   const int blocks = call.int_value("numBlocks");
@@ -139,6 +148,7 @@ std::optional<Finding> null_result(const Inquiry& inquiry) {
   const Field* result = second ? call.function->field(call.has("paramOffset") ? "paramOffset" : "paramCount")
                                : &call.function->fields.front();
   if (!result || call.value(*result) != 0) return std::nullopt;
+  if (call.api() != Api::cudaFuncGetAttributes && !kernel_of(inquiry) && not_a_kernel(inquiry)) return std::nullopt;
   Finding finding = invalid(fmt::format("{} is null, so the answer has nowhere to go.", result->path),
                             fmt::format("pass the address of a variable as {}.", result->path));
   if (is_one_of(call.api(),
@@ -153,6 +163,7 @@ std::optional<Finding> null_result(const Inquiry& inquiry) {
 std::optional<Finding> bad_query(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
   if (std::optional<Finding> finding = bad_block_size(call)) return finding;
+  if (std::optional<Finding> finding = absurd_block(call)) return finding;
   if (call.value("flags") > 1) {
     return invalid(fmt::format("flags is {}, which is no occupancy flag.", hex(call.value("flags"))),
                    "pass cudaOccupancyDefault or cudaOccupancyDisableCachingOverride.");

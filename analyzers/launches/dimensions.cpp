@@ -65,7 +65,7 @@ std::string with_sizes(const LaunchRequest& request, const Dim3& grid, const Dim
 }
 
 Finding bad_dimension(const Inquiry& inquiry, const LaunchRequest& request, std::string summary) {
-  const bool runtime_checks = inquiry.runtime_version() < kFirstToLeaveChecksToDriver && !request.node;
+  const bool runtime_checks = inquiry.runtime_version() < kFirstToLeaveChecksToDriver && is_launch(inquiry.call.api());
   Finding finding = proven_or_likely(inquiry, runtime_checks ? cudaErrorInvalidConfiguration : cudaErrorInvalidValue,
                                      {cudaErrorInvalidConfiguration, cudaErrorInvalidValue}, std::move(summary));
   return finding.because(request.sentence());

@@ -18,6 +18,15 @@ cudaError unknown_function_error(const Inquiry& inquiry, Address function) {
   return taken_for_handle ? cudaErrorInvalidResourceHandle : cudaErrorInvalidDeviceFunction;
 }
 
+// Runtime 13 leaves the function to the driver, and so comes to some other mistakes first.
+bool checks_values_first(const Inquiry& inquiry, Address function) {
+  const Call& call = inquiry.call;
+  if (inquiry.runtime_version() < kFirstToPassUnknownFunctionsOn) return false;
+  if (call.api() == Api::cudaFuncSetAttribute) return !enumeration("cudaFuncAttribute").name_of(call.int_value("attr"));
+  if (call.api() == Api::cudaOccupancyAvailableDynamicSMemPerBlock) return function && bad_query(inquiry);
+  return function && call.value("flags") > 1;
+}
+
 Finding no_kernel(const Inquiry& inquiry, Address function, std::string_view what) {
   return proven_or_likely(inquiry, unknown_function_error(inquiry, function),
                           {cudaErrorInvalidDeviceFunction, cudaErrorInvalidResourceHandle},
@@ -58,6 +67,7 @@ std::optional<Finding> missing_configuration(const Inquiry& inquiry) {
 std::optional<Finding> not_a_kernel(const Inquiry& inquiry) {
   const std::optional<Address> function = inquiry.call.first(FieldKind::Function);
   if (!function || inquiry.state.code.kernel(*function)) return std::nullopt;
+  if (checks_values_first(inquiry, *function)) return std::nullopt;
   if (*function == 0) return no_kernel(inquiry, 0, "null");
   const Pointer pointer = classify(inquiry, *function);
   const Region region = pointer.fact ? pointer.fact->region : Region::Heap;

@@ -77,7 +77,7 @@ std::optional<Finding> cluster_incomplete(const Inquiry& /*inquiry*/, const Laun
 std::optional<Finding> cluster_differs_from_kernel(const Inquiry& /*inquiry*/, const LaunchRequest& request) {
   const Dim3& asked = request.launch.details.cluster;
   const Dim3 required = required_cluster(request);
-  if (!is_set(asked) || !is_set(required) || asked == required) return std::nullopt;
+  if (!is_set(asked) || required.volume() == 0 || asked == required) return std::nullopt;
   return bad_cluster(request, fmt::format("the launch asks for clusters of {}, but {} is fixed to {} by {}.",
                                           text_of(asked), request.name(), text_of(required), requirement_text(request)))
       .fix(fmt::format("leave out cudaLaunchAttributeClusterDimension, or set it to {}.", text_of(required)));
@@ -97,10 +97,11 @@ std::optional<Finding> grid_not_multiple_of_cluster(const Inquiry& /*inquiry*/, 
           typed(whole)));
 }
 
-std::optional<Finding> cluster_too_large(const Inquiry& /*inquiry*/, const LaunchRequest& request) {
+std::optional<Finding> cluster_too_large(const Inquiry& inquiry, const LaunchRequest& request) {
   const std::uint64_t blocks = cluster_of(request).volume();
   if (blocks <= kPortableCluster) return std::nullopt;
   const bool opted_in = request.settings.non_portable_cluster;
+  if (opted_in && inquiry.call.has("launchConfig")) return std::nullopt;  // a query just answers that none fits
   Finding finding = bad_cluster(request, fmt::format("a cluster of {} has {} blocks, ", request.name(), blocks));
   if (blocks > kLargestCluster) {
     finding.cause.summary +=

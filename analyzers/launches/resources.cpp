@@ -29,9 +29,15 @@ std::string shared_text(const LaunchRequest& request) {
                      total_shared_bytes(request), static_bytes(request), request.shared_bytes());
 }
 
-// A cooperative launch first asks how many blocks fit, and hears that none does.
+// A cooperative launch first asks how many blocks fit. That count heeds the kernel's own limit only after an opt-in,
+// and takes the size as an int.
 cudaError shared_error(const LaunchRequest& request) {
-  return request.launch.cooperative ? cudaErrorCooperativeLaunchTooLarge : cudaErrorInvalidValue;
+  if (!request.launch.cooperative) return cudaErrorInvalidValue;
+  const auto room =
+      static_cast<std::int64_t>(limit_of(request, cudaDevAttrMaxSharedMemoryPerBlock) - static_bytes(request));
+  const bool none_fits = request.settings.max_dynamic_shared_bytes.value_or(0) > room ||
+                         static_cast<std::int32_t>(request.shared_bytes()) > room;
+  return none_fits ? cudaErrorCooperativeLaunchTooLarge : cudaErrorInvalidValue;
 }
 
 std::string unread_text(const LaunchRequest& request) {
@@ -115,7 +121,7 @@ std::optional<Finding> too_many_registers(const Inquiry& inquiry, const LaunchRe
   const std::uint64_t needed = registers_of_block(*request.device, each, request.threads());
   if (needed <= available) return std::nullopt;
   Finding finding = Finding::proven(
-      cudaErrorLaunchOutOfResources,
+      request.launch.cooperative ? cudaErrorCooperativeLaunchTooLarge : cudaErrorLaunchOutOfResources,
       fmt::format("{} uses {} registers a thread, so a block of {} threads takes {}, but {} allows a block {}.",
                   request.name(), each, request.threads(), needed, request.device->name, available));
   finding.because(request.sentence());
@@ -194,7 +200,8 @@ std::optional<Finding> local_memory_too_large(const Inquiry& inquiry, const Laun
   const std::uint64_t most = (request.device->capability() < 20 ? 16U : 512U) * std::uint64_t{1024};
   const char* fix = "move the kernel's large local arrays into a buffer from cudaMalloc, with a slice for each thread.";
   if (each > most) {
-    return Finding::proven(cudaErrorInvalidValue,
+    const bool whole_graph = !configures_kernel(*inquiry.call.function);
+    return Finding::proven(whole_graph ? cudaErrorUnknown : cudaErrorInvalidValue,
                            fmt::format("{} needs {} of local memory a thread, but a thread can have at most {}.",
                                        request.name(), bytes_text(each), bytes_text(most)))
         .fix(fix);

@@ -34,9 +34,7 @@ bool readies_kernel(const Function& function) {
                                   cudaGraphInstantiateWithParams, cudaGraphLaunch, cudaGraphUpload});
 }
 
-bool places_clusters(const Function& function) {
-  return configures_kernel(function) || readies_kernel(function) || function.api == Api::cudaOccupancyMaxActiveClusters;
-}
+bool places_clusters(const Function& function) { return takes_configuration(function) || readies_kernel(function); }
 
 // Also puts each kernel of a graph to the check. A node may have changed since it was added, so that proves nothing.
 template <std::optional<Finding> (*kCheck)(const Inquiry&, const LaunchRequest&)>
@@ -73,11 +71,11 @@ std::vector<Rule> launch_rules() {
        missing_configuration},
       {"launch.null-result", value, queries_kernel, null_result},
       {"launch.not-a-kernel",
-       {cudaErrorInvalidDeviceFunction, cudaErrorInvalidResourceHandle, cudaErrorInvalidValue},
+       {cudaErrorInvalidDeviceFunction, cudaErrorInvalidResourceHandle},
        takes_kernel,
        not_a_kernel},
-      {"launch.zero-dimension", dimension, configures_kernel, on_request<zero_dimension>},
-      {"launch.grid-too-large", dimension, configures_kernel, on_request<grid_too_large>},
+      {"launch.zero-dimension", dimension, takes_configuration, on_request<zero_dimension>},
+      {"launch.grid-too-large", dimension, takes_configuration, on_request<grid_too_large>},
       {"launch.block-too-large", dimension, configures_kernel, on_request<block_too_large>},
       {"launch.unsupported-by-gpu",
        {cudaErrorNotSupported, cudaErrorInvalidClusterSize, cudaErrorInvalidValue},
@@ -87,30 +85,29 @@ std::vector<Rule> launch_rules() {
        {cudaErrorInvalidValue, cudaErrorInvalidConfiguration, cudaErrorLaunchOutOfResources},
        configures_kernel,
        on_request<above_launch_bounds>},
-      {"launch.shared-memory-too-large", shared, configures_kernel, on_request<shared_memory_too_large>},
-      {"launch.shared-memory-needs-opt-in", shared, configures_kernel, on_request<shared_memory_needs_opt_in>},
-      {"launch.too-many-registers",
-       {cudaErrorLaunchOutOfResources},
-       readies_kernel,
-       on_request_or_graph<too_many_registers>},
+      {"launch.bad-argument-list", value, configures_kernel, on_request<bad_argument_list>},
       {"launch.cluster-incomplete", cluster, places_clusters, on_request_or_graph<cluster_incomplete>},
       {"launch.cluster-differs-from-kernel", cluster, places_clusters,
        on_request_or_graph<cluster_differs_from_kernel>},
       {"launch.grid-not-multiple-of-cluster", cluster, places_clusters,
        on_request_or_graph<grid_not_multiple_of_cluster>},
       {"launch.cluster-too-large", cluster, places_clusters, on_request_or_graph<cluster_too_large>},
+      {"launch.shared-memory-too-large", shared, configures_kernel, on_request<shared_memory_too_large>},
+      {"launch.shared-memory-needs-opt-in", shared, configures_kernel, on_request<shared_memory_needs_opt_in>},
+      {"launch.too-many-registers",
+       {cudaErrorLaunchOutOfResources, cudaErrorCooperativeLaunchTooLarge},
+       readies_kernel,
+       on_request_or_graph<too_many_registers>},
       {"launch.cooperative-too-large",
        {cudaErrorCooperativeLaunchTooLarge},
        configures_kernel,
        on_request<cooperative_too_large>},
-      {"launch.bad-argument-list", value, configures_kernel, on_request<bad_argument_list>},
       {"launch.local-memory-too-large",
-       {cudaErrorInvalidValue, cudaErrorMemoryAllocation},
+       {cudaErrorInvalidValue, cudaErrorMemoryAllocation, cudaErrorUnknown},
        readies_kernel,
        on_request_or_graph<local_memory_too_large>},
       {"launch.opt-in-too-large", value, sets_attribute, opt_in_too_large},
       {"launch.bad-attribute", {cudaErrorInvalidValue, cudaErrorNotPermitted}, sets_attribute, bad_attribute},
-
       {"launch.bad-query", value, queries_kernel, bad_query},
   };
 }

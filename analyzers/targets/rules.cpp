@@ -10,12 +10,14 @@
 namespace cuwhy {
 namespace {
 
-constexpr int kFirstWithLazyLoading = 12000;
+constexpr int kFirstWithLazyLoading = 11070;
+constexpr int kFirstToTellLoadErrors = 12000;
 
 // The module that a call needs, set beside the GPU.
 struct Load {
   std::string subject;              // "kernel advect", built only for a module that has a problem
   cudaError missing = cudaSuccess;  // what the call gives when it cannot find its subject
+  Address module = 0;
   const GpuCode* code = nullptr;
   const Device* device = nullptr;
   int driver_version = 0;
@@ -35,6 +37,7 @@ std::optional<Load> load_of(const Inquiry& inquiry, const Module* module) {
   Load load;
   load.device = module ? inquiry.device() : nullptr;
   if (!load.device || load.device->capability() <= 0) return std::nullopt;
+  load.module = module->handle;
   load.code = inquiry.facts.code(*module);
   if (!load.code || load.code->targets.empty()) return std::nullopt;
   load.fit = fit_of(load.code->targets, load.device->capability());
@@ -92,11 +95,29 @@ std::optional<Load> needed_load(const Inquiry& inquiry) {
   return is_load_error(call.error) ? any_failing_load(inquiry) : std::nullopt;
 }
 
-// Before lazy loading, a module that failed to load just leaves its members missing. Only a launch asks why.
+// Runtimes 11.7 and 11.8 load a module when it is first used, unless it has texture or surface references.
+bool loaded_at_start(const Inquiry& inquiry, const Load& load) {
+  const auto& references = inquiry.state.code.references();
+  return inquiry.runtime_version() < kFirstWithLazyLoading ||
+         std::any_of(references.begin(), references.end(),
+                     [&](const auto& entry) { return entry.second.module == load.module; });
+}
+
+cudaError load_error(const Inquiry& inquiry, const Load& load, cudaError reason) {
+  if (inquiry.runtime_version() >= kFirstToTellLoadErrors || is_launch(inquiry.call.api())) return reason;
+  // A module that failed to load at the start just leaves its members missing.
+  if (loaded_at_start(inquiry, load)) return load.missing;
+  // On a variable's first use, the runtime looks for it in the module that it did not get.
+  const std::optional<Address> symbol = inquiry.call.first(FieldKind::Symbol);
+  const auto& failures = inquiry.state.failures;
+  const auto same_symbol = [&](const FailedCall& failed) { return failed.call.first(FieldKind::Symbol) == symbol; };
+  const bool may_be_first = symbol && std::none_of(failures.begin(), failures.end(), same_symbol);
+  return may_be_first ? cudaErrorInvalidResourceHandle : reason;
+}
+
 Finding failed_load(const Inquiry& inquiry, const Load& load, cudaError reason, std::string summary) {
   if (!load.named) return Finding::likely(reason, std::move(summary));
-  const bool tells_reason = inquiry.runtime_version() >= kFirstWithLazyLoading || is_launch(inquiry.call.api());
-  return proven_or_likely(inquiry, tells_reason ? reason : load.missing, {reason, load.missing}, std::move(summary));
+  return proven_or_likely(inquiry, load_error(inquiry, load, reason), {reason, load.missing}, std::move(summary));
 }
 
 std::string gpu_text(const Load& load) {
@@ -180,7 +201,7 @@ std::optional<Finding> ptx_not_compiled(const Inquiry& inquiry) {
 }
 
 bool may_load(const Function& function) {
-  // These only look in the runtime's own tables.
+  // Unbinding only touches the runtime's own tables.
   return starts_driver(function) && !is_one_of(function.api, {Api::cudaUnbindTexture});
 }
 
@@ -188,8 +209,12 @@ bool may_load(const Function& function) {
 
 std::vector<Rule> target_rules() {
   const auto with_missing = [](cudaError reason) {
-    return std::vector{reason, cudaErrorInvalidDeviceFunction, cudaErrorInvalidSymbol, cudaErrorInvalidTexture,
-                       cudaErrorInvalidSurface};
+    return std::vector{reason,
+                       cudaErrorInvalidDeviceFunction,
+                       cudaErrorInvalidSymbol,
+                       cudaErrorInvalidTexture,
+                       cudaErrorInvalidSurface,
+                       cudaErrorInvalidResourceHandle};
   };
   return {
       {"target.no-code-for-gpu", with_missing(cudaErrorNoKernelImageForDevice), may_load, no_code_for_gpu},
