@@ -43,7 +43,8 @@ Flaw flaw_of(const Inquiry& inquiry, const PointerArgument& argument) {
 }
 
 std::string flaw_fix(const Inquiry& inquiry, const PointerArgument& argument, Flaw flaw) {
-  const std::string name = fmt::format("argument {}", argument.index + 1);
+  const std::string name =
+      fmt::format("{}argument {}", argument.pointee.empty() ? "the pointer in " : "", argument.index + 1);
   switch (flaw) {
     case Flaw::Null:
       return fmt::format(

@@ -55,11 +55,11 @@ std::optional<Finding> bad_block_size(const Call& call) {
                  "pass the threads in one block of the launch, such as 256.");
 }
 
-// The cluster queries answer 0 for a block that is merely too large to launch.
+// The cluster queries count threads in an int, and answer 0 for a block that is merely too large to launch.
 std::optional<Finding> absurd_block(const Call& call) {
-  constexpr std::uint32_t kAbsurdSide = 65536;
+  if (!call.has("launchConfig.blockDim.x")) return std::nullopt;
   const auto block = call.load<Dim3>("launchConfig.blockDim.x");
-  if (std::max({block.x, block.y, block.z}) < kAbsurdSide) return std::nullopt;
+  if (block.volume() == 0 || static_cast<std::int32_t>(block.x * block.y * block.z) > 0) return std::nullopt;
   return invalid(fmt::format("launchConfig.blockDim is {}, far more than any block can have.", text_of(block)),
                  "set blockDim to the block of the launch, such as 256.");
 }
@@ -148,7 +148,8 @@ std::optional<Finding> null_result(const Inquiry& inquiry) {
   const Field* result = second ? call.function->field(call.has("paramOffset") ? "paramOffset" : "paramCount")
                                : &call.function->fields.front();
   if (!result || call.value(*result) != 0) return std::nullopt;
-  if (call.api() != Api::cudaFuncGetAttributes && !kernel_of(inquiry) && not_a_kernel(inquiry)) return std::nullopt;
+  const bool looks_here_first = is_one_of(call.api(), {Api::cudaFuncGetAttributes, Api::cudaFuncGetName});
+  if (!looks_here_first && !kernel_of(inquiry) && not_a_kernel(inquiry)) return std::nullopt;
   Finding finding = invalid(fmt::format("{} is null, so the answer has nowhere to go.", result->path),
                             fmt::format("pass the address of a variable as {}.", result->path));
   if (is_one_of(call.api(),

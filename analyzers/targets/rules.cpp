@@ -139,7 +139,8 @@ Finding& add_targets(Finding& finding, const Load& load) {
   const bool has_ptx = std::any_of(code.targets.begin(), code.targets.end(),
                                    [](const Target& target) { return target.kind == CodeKind::Ptx; });
   return finding
-      .because(fmt::format("{} was built for {}{}.", holder, listed(figure.targets), has_ptx ? "" : ", with no PTX"))
+      .because(fmt::format("the GPU code of {} was built for {}{}.", holder, listed(figure.targets),
+                           has_ptx ? "" : ", with no PTX"))
       .drawn(figure);
 }
 

@@ -54,11 +54,12 @@ const void* library_kernel_in_ptx(unsigned major, unsigned minor) {
   return register_ptx({{80, major * 10 + minor}})->kernel;
 }
 
-cudaError_t launch_in_clusters(void (*kernel)(), dim3 grid, dim3 cluster) {
-  cudaLaunchAttribute attribute{cudaLaunchAttributeClusterDimension};
+const cudaLaunchConfig_t* grid_in_clusters(dim3 grid, dim3 cluster) {
+  static cudaLaunchAttribute attribute{cudaLaunchAttributeClusterDimension};
+  static cudaLaunchConfig_t config;
   attribute.val.clusterDim = {cluster.x, cluster.y, cluster.z};
-  const cudaLaunchConfig_t config{grid, 32, 0, nullptr, &attribute, cluster.x ? 1U : 0U};
-  return cudaLaunchKernelEx(&config, kernel);
+  config = {grid, 32, 0, nullptr, &attribute, 1};
+  return &config;
 }
 
 EXAMPLE(launch_too_many_threads, "launch.block-too-large", "idle 4096 1024 dim3.32,.32") {
@@ -155,20 +156,20 @@ EXAMPLE(grid_not_multiple_of_cluster, "launch.grid-not-multiple-of-cluster", "pa
 }
 
 EXAMPLE(cluster_sides_left_zero, "launch.cluster-incomplete", "2,.0,.0 2,.1,.1") {
-  OBSERVE(launch_in_clusters(idle, 8, EITHER(dim3(2, 0, 0), dim3(2, 1, 1))));
+  OBSERVE(cudaLaunchKernelEx(grid_in_clusters(8, EITHER(dim3(2, 0, 0), dim3(2, 1, 1))), idle));
 }
 
 EXAMPLE(cluster_differs_from_kernel, "launch.cluster-differs-from-kernel", "paired 4,.1,.1 2,.1,.1") {
-  OBSERVE(launch_in_clusters(paired, 8, EITHER(4, 2)));
+  OBSERVE(cudaLaunchKernelEx(grid_in_clusters(8, EITHER(4, 2)), paired));
 }
 
 EXAMPLE(cluster_needs_opt_in, "launch.cluster-too-large", "16 \\b8\\b NonPortableClusterSizeAllowed") {
   REPAIR(SETUP(cudaFuncSetAttribute(idle, cudaFuncAttributeNonPortableClusterSizeAllowed, 1)));
-  OBSERVE(launch_in_clusters(idle, 32, 16));
+  OBSERVE(cudaLaunchKernelEx(grid_in_clusters(32, 16), idle));
 }
 
 EXAMPLE(cluster_on_older_gpu, "launch.unsupported-by-gpu", "9\\.0 7\\.5", "simulate=t4") {
-  MISTAKE(OBSERVE(launch_in_clusters(idle, 8, 2)));
+  MISTAKE(OBSERVE(cudaLaunchKernelEx(grid_in_clusters(8, 2), idle)));
   REPAIR(OBSERVE(cudaLaunchKernel(reinterpret_cast<void*>(idle), 8, 32, nullptr)));
 }
 
