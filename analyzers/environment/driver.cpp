@@ -157,17 +157,12 @@ std::optional<Finding> driver_mismatch(const Inquiry& inquiry) {
 
 std::vector<Rule> driver_rules() {
   return {
-      {"environment.no-driver", {cudaErrorInsufficientDriver}, starts_driver, no_driver},
-      {"environment.stub-driver", {cudaErrorStubLibrary, cudaErrorInsufficientDriver}, starts_driver, stub_driver},
-      {"environment.driver-too-old", {cudaErrorInsufficientDriver}, starts_driver, driver_too_old},
-      {"environment.call-needs-newer-driver",
-       {cudaErrorCallRequiresNewerDriver},
-       starts_driver,
-       call_needs_newer_driver},
-      {"environment.driver-mismatch",
-       {cudaErrorSystemDriverMismatch, cudaErrorCompatNotSupportedOnDevice},
-       starts_driver,
-       driver_mismatch},
+      startup_rule<no_driver>("environment.no-driver", {cudaErrorInsufficientDriver}),
+      startup_rule<stub_driver>("environment.stub-driver", {cudaErrorStubLibrary, cudaErrorInsufficientDriver}),
+      startup_rule<driver_too_old>("environment.driver-too-old", {cudaErrorInsufficientDriver}),
+      startup_rule<call_needs_newer_driver>("environment.call-needs-newer-driver", {cudaErrorCallRequiresNewerDriver}),
+      startup_rule<driver_mismatch>("environment.driver-mismatch",
+                                    {cudaErrorSystemDriverMismatch, cudaErrorCompatNotSupportedOnDevice}),
   };
 }
 

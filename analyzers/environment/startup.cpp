@@ -154,11 +154,11 @@ std::optional<Finding> used_after_fork(const Inquiry& inquiry) {
 
 std::vector<Rule> startup_rules() {
   return {
-      {"environment.devices-hidden", {cudaErrorNoDevice}, starts_driver, devices_hidden},
-      {"environment.device-listed-twice", {cudaErrorInvalidDevice}, starts_driver, device_listed_twice},
-      {"environment.no-device", {cudaErrorNoDevice}, starts_driver, no_device},
-      {"environment.fabric-not-ready", {cudaErrorSystemNotReady}, starts_driver, fabric_not_ready},
-      {"environment.device-taken", {cudaErrorDevicesUnavailable}, starts_driver, device_taken},
+      startup_rule<devices_hidden>("environment.devices-hidden", {cudaErrorNoDevice}),
+      startup_rule<device_listed_twice>("environment.device-listed-twice", {cudaErrorInvalidDevice}),
+      startup_rule<no_device>("environment.no-device", {cudaErrorNoDevice}),
+      startup_rule<fabric_not_ready>("environment.fabric-not-ready", {cudaErrorSystemNotReady}),
+      startup_rule<device_taken>("environment.device-taken", {cudaErrorDevicesUnavailable}),
       {"environment.used-after-fork",
        {cudaErrorInitializationError, cudaErrorMemoryAllocation},
        starts_driver,

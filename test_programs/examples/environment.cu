@@ -80,7 +80,7 @@ EXAMPLE(use_after_fork, "environment.used-after-fork", "fork cudaFree") {
   if (fork() == 0) {
     void* buffer;
     OBSERVE(cudaMalloc(&buffer, 64));
-    _exit(0);
+    std::exit(0);
   }
   wait(nullptr);
 }
