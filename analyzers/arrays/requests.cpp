@@ -12,8 +12,7 @@ constexpr std::uint64_t kCubeFaces = 6;
 constexpr unsigned kVideoFlag = 0x100;
 constexpr unsigned kPrivateFlag = 0x80000000;
 constexpr unsigned kUsableFlags = cudaArrayLayered | cudaArraySurfaceLoadStore | cudaArrayCubemap |
-                                  cudaArrayTextureGather | cudaArraySparse | cudaArrayDeferredMapping | kVideoFlag |
-                                  kPrivateFlag;
+                                  cudaArrayTextureGather | cudaArraySparse | cudaArrayDeferredMapping | kVideoFlag;
 
 Finding refused(std::string summary) { return Finding::proven(cudaErrorInvalidValue, std::move(summary)); }
 
@@ -97,7 +96,8 @@ std::optional<Finding> bad_format(const Inquiry& inquiry) {
 
 std::optional<Finding> unusable_flags(const Inquiry& inquiry) {
   const auto flags = static_cast<unsigned>(inquiry.call.value("flags"));
-  const unsigned unusable = flags & ~kUsableFlags;
+  const bool stacked = (flags & (cudaArrayLayered | cudaArrayCubemap)) != 0;
+  const unsigned unusable = flags & ~(kUsableFlags | (stacked ? 0 : kPrivateFlag));
   if (!unusable) return std::nullopt;
   Finding finding = refused(
       fmt::format("the flags have {}, which {} does not take.", array_flags_text(unusable), api_name(inquiry.call)));
@@ -147,7 +147,7 @@ std::optional<Finding> format_conflict(const Inquiry& inquiry) {
                          array.extent.width, array.extent.height, array.extent.width / 2, array.extent.height / 2));
   }
   if (!is_block_compressed(array.format)) return std::nullopt;
-  if ((array.flags & cudaArraySurfaceLoadStore) != 0) {
+  if ((array.flags & (cudaArraySurfaceLoadStore | cudaArraySparse)) == cudaArraySurfaceLoadStore) {
     return Finding::proven(cudaErrorNotSupported,
                            fmt::format("the flags have cudaArraySurfaceLoadStore, but a surface cannot be of {}.",
                                        format_name(array.format)))

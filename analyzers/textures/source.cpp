@@ -48,9 +48,12 @@ std::optional<TextureSource> described_source(const Call& call) {
   return source;
 }
 
+// The runtime then skips its own checks of the resource.
+bool lacks_settings(const Call& call) { return call.has("pTexDesc") && call.value("pTexDesc") == 0; }
+
 std::optional<Finding> bad_resource_type(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-  if (!call.has("pResDesc.resType") || described_source(call)) return std::nullopt;
+  if (!call.has("pResDesc.resType") || described_source(call) || lacks_settings(call)) return std::nullopt;
   return Finding::proven(
              cudaErrorInvalidValue,
              fmt::format("resType is {} ({}), which is no cudaResourceType.", call.int_value("pResDesc.resType"),
@@ -83,7 +86,7 @@ std::optional<Finding> not_device_memory(const Inquiry& inquiry) {
 std::optional<Finding> bad_format(const Inquiry& inquiry) {
   const auto source = source_of(inquiry);
   const int version = inquiry.runtime_version();
-  if (!source || (source->in_array() && !source->bound)) return std::nullopt;
+  if (!source || (source->in_array() && !source->bound) || lacks_settings(inquiry.call)) return std::nullopt;
   if (source->format && !is_valid(*source->format, version)) {
     return invalid_format(*source->format, source->name("desc"), version);
   }
