@@ -102,7 +102,7 @@ std::optional<Finding> unknown_handle(const Inquiry& inquiry) {
   // Graphics interop and the driver API also make arrays, whose handles lie on the heap.
   const bool may_be_array = !pointer.allocation && (!pointer.fact || pointer.fact->region == Region::Heap);
   auto finding = unchecked_mistake(
-      inquiry, cudaErrorInvalidResourceHandle,
+      inquiry, cudaErrorDeviceUninitialized,
       fmt::format("{} is no array that a traced call made: it is {}.", handle->name, pointer_text(inquiry, pointer)));
   if (!finding) return finding;
   const bool names_handle = finding->error == cudaErrorInvalidResourceHandle ||
