@@ -49,7 +49,8 @@ std::set<Api> matching_apis(const std::vector<std::string>& lists) {
 
 std::string result_text(const Call& call) {
   if (call.function->returns == Returns::Error || call.failed()) return " = " + error_name(call.error);
-  return call.function->returns == Returns::Value ? " = " + hex(call.returned) : "";
+  // The other values are texts and structures, whose addresses say nothing.
+  return call.function->returns == Returns::Value && call.function->internal() ? " = " + hex(call.returned) : "";
 }
 
 class TraceCommand : public Command {

@@ -159,7 +159,7 @@ Json result(const Failure& failure, std::size_t rule_index, const std::string& f
                {"occurrenceCount", std::max<std::uint64_t>(failure.count, 1)},
                {"suppressions", Json::array()}};
   if (failure.site.known()) json["locations"].push_back(location(failure.site, sources));
-  if (failure.suppressed) json["suppressions"].push_back({{"kind", "external"}, {"status", "accepted"}});
+  if (failure.suppressed) json["suppressions"].push_back(Json::object({{"kind", "external"}}));
   Json frames = Json::array();
   for (const Site& site : failure.stack) {
     if (site.known()) frames.push_back(Json::object({{"location", location(site, sources)}}));

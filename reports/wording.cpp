@@ -16,12 +16,15 @@ bool is_unsafe(std::uint32_t code) {
          (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
-std::string with_place(std::string_view sentence, const std::optional<Site>& site) {
-  if (!site || !site->known()) return std::string(sentence);
+// The remark goes in parentheses before the full stop.
+std::string with_remark(std::string_view sentence, std::string_view remark) {
+  if (remark.empty()) return std::string(sentence);
   const bool full_stop = sentence.ends_with('.');
   if (full_stop) sentence.remove_suffix(1);
-  return fmt::format("{} ({}){}", sentence, place_text(*site), full_stop ? "." : "");
+  return fmt::format("{} ({}){}", sentence, remark, full_stop ? "." : "");
 }
+
+std::string place_if_known(const std::optional<Site>& site) { return site && site->known() ? place_text(*site) : ""; }
 
 // "0-3, 7".
 std::string ranges_text(const std::set<int>& numbers) {
@@ -107,7 +110,9 @@ std::vector<Site> callers(const Failure& failure) {
   return found;
 }
 
-std::string evidence_text(const Evidence& evidence) { return with_place(evidence.text, evidence.site); }
+std::string evidence_text(const Evidence& evidence) {
+  return with_remark(evidence.text, place_if_known(evidence.site));
+}
 
 std::string no_cause_text(const Failure& failure) {
   if (!failure.note.empty()) return failure.note;
@@ -122,8 +127,9 @@ std::string sighting_sentence(const Sighting& sighting) {
 }
 
 std::string gap_sentence(const Gap& gap) {
-  const std::string sentence = with_place(gap.text, gap.site);
-  return gap.count > 1 ? fmt::format("{} ({})", sentence, counted(gap.count, "time")) : sentence;
+  std::string remark = place_if_known(gap.site);
+  if (gap.count > 1) remark += (remark.empty() ? "" : ", ") + counted(gap.count, "time");
+  return with_remark(gap.text, remark);
 }
 
 std::vector<std::string> caveats(const Failure& failure) {
@@ -179,10 +185,10 @@ std::string processes_text(const std::vector<Process>& processes) {
 std::vector<std::string> notes_of(const Report& report) {
   std::vector<std::string> notes = report.notes;
   const bool said = std::any_of(notes.begin(), notes.end(), [](const std::string& note) {
-    return note.find("ernels did not run") != std::string::npos || note.find("ernels do not run") != std::string::npos;
+    return lower_case(note).find("kernels do not run") != std::string::npos;
   });
   if (report.simulated && !said) {
-    notes.emplace_back("the GPU was simulated: calls were checked, but kernels did not run.");
+    notes.emplace_back("the GPU was simulated: calls are checked, but kernels do not run.");
   }
   if (!report.complete) {
     notes.emplace_back("a process was still running or had died when this was written, so counts may be low.");
@@ -194,10 +200,9 @@ std::string tally_text(const Report& report) {
   const auto suppressed = static_cast<std::size_t>(std::count_if(
       report.failures.begin(), report.failures.end(), [](const Failure& failure) { return failure.suppressed; }));
   const std::size_t standing = report.failures.size() - suppressed;
-  std::string text = standing ? counted(standing, "failure") : "no failure";
+  std::string text = standing ? counted(standing, "failure") : suppressed ? "no new failure" : "no failure";
   if (suppressed)
-    text += fmt::format(" ({} suppressed)",
-                        standing ? fmt::format("{} more", suppressed) : fmt::format("but {}", suppressed));
+    text += fmt::format(" ({} suppressed)", standing ? fmt::format("{} more", suppressed) : std::to_string(suppressed));
   text += fmt::format(" in {}{}", report.complete ? "" : "at least ", counted(report.calls, "CUDA call"));
   if (report.processes.size() > 1) text += " by " + processes_count(report.processes.size());
   return text;
