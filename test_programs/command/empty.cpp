@@ -1,0 +1,2 @@
+// For the tests that need a program with no CUDA in it.
+int main() { return 0; }
