@@ -28,9 +28,4 @@ struct Settings {
 
 Settings settings_from_environment();
 
-// Fills in %p, %h, %q{VAR} and %%. Throws InputError for any other %.
-std::string expand_placeholders(std::string_view pattern);
-
-std::string host_name();
-
 }  // namespace cuwhy

@@ -12,6 +12,7 @@
 #include "interpose/output/files.hpp"
 #include "interpose/settings.hpp"
 #include "model/text.hpp"
+#include "reports/placeholders.hpp"
 
 namespace cuwhy {
 namespace {

@@ -9,6 +9,7 @@
 #include "interpose/output/claim.hpp"
 #include "interpose/output/files.hpp"
 #include "model/text.hpp"
+#include "reports/placeholders.hpp"
 #include "reports/report_json.hpp"
 #include "reports/terminal.hpp"
 #include "reports/trace_records.hpp"

@@ -59,8 +59,6 @@ void churn(long times) {
   for (long time = 0; time < times; ++time) {
     void* block = nullptr;
     cudaMalloc(&block, 256 + time % 4096);
-    cudaMemset(block, 0, 256);
-    cudaGetLastError();
     cudaFree(block);
   }
 }

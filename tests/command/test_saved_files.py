@@ -216,10 +216,11 @@ def peak_kibibytes(trace):
 
 def test_a_long_trace_takes_no_more_memory_and_shows_progress(tmp_path):
     # Both are longer than the history of freed allocations.
-    record(tmp_path / "short", "churn=1500")
-    record(tmp_path / "long", "churn=6000")
+    record(tmp_path / "short", "churn=4200")
+    record(tmp_path / "long", "churn=10000")
     growth = peak_kibibytes(tmp_path / "long") - peak_kibibytes(tmp_path / "short")
-    assert growth < 600, "more than about 32 bytes for each further call"
-    output = on_terminal("analyze", tmp_path / "short")
+    assert growth < 400, "more than about 35 bytes for each further call"
+    record(tmp_path / "plain", "version=4200")
+    output = on_terminal("analyze", tmp_path / "plain")
     assert re.search(r"\rcuwhy: read \d+ MiB of the trace \(\d+%\)", output)
-    assert "in 6000 CUDA calls" in flat(output.split("\x1b[K")[1])
+    assert "in 4200 CUDA calls" in flat(output.split("\x1b[K")[1])
