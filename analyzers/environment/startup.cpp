@@ -154,8 +154,8 @@ std::optional<Finding> used_after_fork(const Inquiry& inquiry) {
 
 std::vector<Rule> startup_rules() {
   return {
-      startup_rule<devices_hidden>("environment.devices-hidden", {cudaErrorNoDevice}),
       startup_rule<device_listed_twice>("environment.device-listed-twice", {cudaErrorInvalidDevice}),
+      startup_rule<devices_hidden>("environment.devices-hidden", {cudaErrorNoDevice}),
       startup_rule<no_device>("environment.no-device", {cudaErrorNoDevice}),
       startup_rule<fabric_not_ready>("environment.fabric-not-ready", {cudaErrorSystemNotReady}),
       startup_rule<device_taken>("environment.device-taken", {cudaErrorDevicesUnavailable}),
