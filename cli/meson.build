@@ -8,4 +8,5 @@ configure_file(output: 'installation.hpp', input: 'installation.hpp.in', configu
 })
 install_man('cuwhy.1')
 cuwhy = executable('cuwhy', cli_sources, rule_pages, dependencies: [reports, simulator, binaries], install: true,
+  override_options: seldom_run,
   link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections'])
