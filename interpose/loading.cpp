@@ -1,11 +1,13 @@
 // The library's exported hooks: where it learns of each object that is loaded, and of the end of the process.
 #include <link.h>
+#include <sys/gmon.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 
+#include "interpose/binding/profiled_program.hpp"
 #include "interpose/hook.hpp"
 #include "interpose/session.hpp"
 #include "interpose/simulation/unsimulated.hpp"
@@ -85,6 +87,13 @@ extern "C" {
 // Every object calls this before its constructors, and so before it registers kernels. Hooking dlopen would lose the
 // caller's RPATH.
 void __gmon_start__() { cuwhy::look_at_new_objects(); }
+
+// A program built with -pg hides the hook above, and calls this one instead. glibc's is also named monstartup.
+void __monstartup(u_long lowest, u_long highest) noexcept {
+  cuwhy::take_over_gmon_start(__builtin_return_address(0), cuwhy::look_at_new_objects);
+  cuwhy::look_at_new_objects();
+  monstartup(lowest, highest);
+}
 
 // For CUWHY_ERROR_EXITCODE alone: these may be called from a signal handler, where no report can be written.
 void _exit(int status) { cuwhy::exit_now(status); }
