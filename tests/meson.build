@@ -1,5 +1,6 @@
 test_tools = []
 subdir('core')
 subdir('differential')
+subdir('fuzz')
 subdir('unit')
 alias_target('test-tools', test_tools)
