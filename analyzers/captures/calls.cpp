@@ -84,10 +84,27 @@ std::optional<Certainty> certainty_of(const Call& call, bool listed, cudaError e
   return call.error == error ? std::optional(Certainty::Likely) : std::nullopt;
 }
 
+// The wait would fork the legacy default stream into the capture.
+std::optional<Finding> legacy_stream_waits(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  if (call.api() != cudaStreamWaitEvent || call.value("flags") != 0 || stream_of(call) != kLegacyStream)
+    return std::nullopt;
+  const Event* event = inquiry.state.streams.events().find(call.value("event"));
+  if (!event || !event->live() || !event->captured) return std::nullopt;
+  const StreamCapture* capture = inquiry.state.streams.captures().find(event->captured->capture);
+  if (!capture) return std::nullopt;
+  Finding finding = Finding::proven(
+      cudaErrorStreamCaptureImplicit,
+      fmt::format("the legacy default stream waits for {} of an open capture, but cannot become part of one.",
+                  event_text(inquiry, event->address)));
+  return add_capture(finding, inquiry, *capture)
+      .fix("wait in a stream from cudaStreamCreate, and issue the work there.");
+}
+
 std::optional<Finding> implicit_dependency(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
   const StreamCapture* capture = capture_behind_legacy_stream(inquiry);
-  if (!capture) return std::nullopt;
+  if (!capture) return legacy_stream_waits(inquiry);
   const bool synchronous = is_synchronous_transfer(*call.function);
   const bool listed = synchronous || is_capturable(call.api()) || is_uncapturable(call.api()) ||
                       is_one_of(call.api(), {cudaStreamBeginCapture, cudaStreamEndCapture, cudaStreamIsCapturing,

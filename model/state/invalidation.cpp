@@ -33,6 +33,10 @@ bool invalidates(const Call& call, const StreamCapture& capture, const StreamSta
       }
       return state.captures().restricts(capture, call.thread);
     case cudaErrorStreamCaptureImplicit:
+      // With no blocking stream in any capture, the legacy stream's wait failed over its event.
+      if (std::none_of(state.captures().open().begin(), state.captures().open().end(), has_blocking_stream)) {
+        return holds_event(capture, call, state.events());
+      }
       return !is_one_of(call.api(), {Api::cudaStreamIsCapturing, Api::cudaStreamGetCaptureInfo}) &&
              capture.device == call.device && has_blocking_stream(capture);
     case cudaErrorStreamCaptureMerge:

@@ -1,4 +1,4 @@
-"""The examples whose mistake is the machine's driver: real runtimes, on no libcuda, the toolkit's stub or a stand-in."""
+"""The examples whose mistake is the driver: real runtimes, on no libcuda, the toolkit's stub or a stand-in."""
 
 import ctypes
 import shutil
