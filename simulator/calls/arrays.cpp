@@ -1,4 +1,6 @@
 // Arrays, and the textures and surfaces over them. An array's rows lie one after another, with no padding.
+#include <algorithm>
+
 #include "simulator/calls/turn.hpp"
 #include "simulator/machine/layouts.hpp"
 
@@ -99,8 +101,21 @@ void bind_texture(const Turn& turn) {
   turn.offer("offset", offset);
 }
 
+// The attribute is the width for texels of 16 bytes. On an H200, smaller ones go up to four times as far.
 void get_linear_width(const Turn& turn) {
-  turn.answer(turn.gpu(turn.call.int_value("device")).attribute(cudaDevAttrMaxTexture1DLinearWidth));
+  const Gpu& gpu = turn.gpu(turn.call.int_value("device"));
+  const std::uint64_t texel_bytes = turn.call.load<ChannelFormat>("fmtDesc.x").texel_bytes();
+  const std::uint64_t factor =
+      gpu.profile.device.capability() < 90 ? 1 : 16 / std::clamp<std::uint64_t>(texel_bytes, 4, 16);
+  turn.answer(gpu.attribute(cudaDevAttrMaxTexture1DLinearWidth) * factor);
+}
+
+// The size and the alignment of a cudaArrayMemoryRequirements.
+void get_requirements(const Turn& turn) {
+  constexpr std::uint64_t kTileBytes = 64 << 10;
+  turn.note("An array's memory requirements are an estimate: the driver's padding is not known.");
+  const Array& array = live_array(turn, turn.call.word_at(sizeof(Address)));
+  turn.answer(std::array{round_up(total_bytes(array), kTileBytes), kTileBytes});
 }
 
 // A reference is known by its address on the host.
@@ -119,6 +134,8 @@ constexpr Player kPlayers[] = {
     {cudaFreeMipmappedArray, release},
     {cudaGetMipmappedArrayLevel, get_level},
     {cudaArrayGetInfo, get_info},
+    {cudaArrayGetMemoryRequirements, get_requirements},
+    {cudaMipmappedArrayGetMemoryRequirements, get_requirements},
     {cudaGetChannelDesc, [](const Turn& turn) { turn.answer(live_array(turn, turn.call.value("array")).format); }},
     {cudaCreateChannelDesc, make_format},
     {cudaCreateTextureObject, create_object<&Machine::textures>},
