@@ -101,12 +101,12 @@ void bind_texture(const Turn& turn) {
   turn.offer("offset", offset);
 }
 
-// The attribute is the width for texels of 16 bytes. On an H200, smaller ones go up to four times as far.
+// The attribute is the width for texels of 16 bytes. Newer GPUs take up to four times as many smaller ones.
 void get_linear_width(const Turn& turn) {
   const Gpu& gpu = turn.gpu(turn.call.int_value("device"));
   const std::uint64_t texel_bytes = turn.call.load<ChannelFormat>("fmtDesc.x").texel_bytes();
   const std::uint64_t factor =
-      gpu.profile.device.capability() < 90 ? 1 : 16 / std::clamp<std::uint64_t>(texel_bytes, 4, 16);
+      gpu.profile.device.capability() < 70 ? 1 : 16 / std::clamp<std::uint64_t>(texel_bytes, 4, 16);
   turn.answer(gpu.attribute(cudaDevAttrMaxTexture1DLinearWidth) * factor);
 }
 
