@@ -88,6 +88,26 @@ void add_causes(Failure& failure, const Inquiry& inquiry) {
   failure.causes = std::move(explanation.causes);
 }
 
+// The State knows CUDA's own memory, and it takes a probe to say that a pointer is the host's.
+std::string text_with_host_pointers(const Inquiry& inquiry) {
+  std::string text = call_text(inquiry.call, inquiry.state);
+  for (const Field& field : inquiry.call.function->fields) {
+    const Address address = field.kind == FieldKind::Pointer ? inquiry.call.value(field) : 0;
+    const std::string_view name = field.path.substr(field.path.rfind('.') + 1);
+    const bool is_data = name == "src" || name == "dst" || name == "ptr";
+    if (!address || !is_data || inquiry.call.function->field(fmt::format("*{}", name)) ||
+        inquiry.state.memory.live_at(address))
+      continue;
+    const Region region = inquiry.facts.pointer(address).value_or(PointerFact{}).region;
+    const std::string shown = fmt::format("{}={}", name, hex(address));
+    const std::size_t at = text.find(shown);
+    const bool is_host =
+        region == Region::Stack || region == Region::Heap || region == Region::Static || region == Region::Constant;
+    if (is_host && at != std::string::npos) text.insert(at + shown.size(), " (host)");
+  }
+  return text;
+}
+
 std::vector<Site> stack_sites(std::span<const Address> stack, Facts& facts) {
   std::vector<Site> sites = sites_of(stack, facts);
   const auto main = std::find_if(sites.begin(), sites.end(), [](const Site& site) { return site.function == "main"; });
@@ -124,7 +144,7 @@ Failure describe_failure(const Inquiry& inquiry, std::span<const Address> stack,
   failure.crashed = !crash.empty();
   failure.error = failure.crashed ? ErrorCode{std::string(crash), -1} : error_code(call);
   failure.arguments = arguments_json(call);
-  failure.text = call_text(call, inquiry.state);
+  failure.text = text_with_host_pointers(inquiry);
   failure.injected = call.injected;
   failure.after_unrun_kernel = call.after_unrun_kernel;
   failure.thread = call.thread;

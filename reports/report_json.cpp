@@ -71,6 +71,14 @@ Enum read_choice(const Json& json, const char* key, std::span<const std::string_
   return static_cast<Enum>(found - names.begin());
 }
 
+// As an item of a list that is a member of the report.
+std::string indented(std::string_view text) {
+  constexpr std::string_view kNewLine = "\n    ";
+  std::string lines(kNewLine);
+  for (const char letter : text) lines += letter == '\n' ? kNewLine : std::string_view(&letter, 1);
+  return lines;
+}
+
 std::string read_arguments(const Json& json) {
   const Json* arguments = member(json, "arguments");
   return arguments ? json_text(*arguments) : "{}";
@@ -320,7 +328,9 @@ void check_format(const Json& json) {
 
 }  // namespace
 
-std::string report_json(const Report& report) {
+std::string report_json(const Report& report) { return ReportWriter().text(report); }
+
+std::string ReportWriter::text(const Report& report) {
   Json json = {{"schema", fmt::format("{}{}", kReportFormat, kReportVersion)},
                {"mode", report.simulated ? "simulated" : "real"},
                {"verdict", name_of(report.verdict())},
@@ -331,11 +341,27 @@ std::string report_json(const Report& report) {
                {"notes", report.notes}};
   if (!report.processes.empty()) json["processes"] = report.processes;
   if (!report.runs.empty()) json["runs"] = report.runs;
-  json["failures"] = report.failures;
+  json["failures"] = Json::array();
   json["runtimes"] = report.runtimes;
   json["driver"] = report.driver;
   json["devices"] = report.devices;
-  return json_text(json, 2) + '\n';
+  std::string text = json_text(json, 2) + '\n';
+  if (report.failures.empty()) return text;
+
+  std::string list;
+  written_.resize(report.failures.size());
+  for (std::size_t index = 0; index < written_.size(); ++index) {
+    const Failure& failure = report.failures[index];
+    std::uint64_t events = failure.count + (failure.suppressed ? 1 : 0);
+    for (const Sighting& sighting : failure.seen_at) events += sighting.count;
+    Written& written = written_[index];
+    if (written.text.empty() || written.events != events) written = {events, indented(json_text(failure, 2))};
+    list += index ? "," : "";
+    list += written.text;
+  }
+  // No string can hold this, since a newline in one is escaped.
+  constexpr std::string_view kOpening = "\n  \"failures\": [";
+  return text.insert(text.find(kOpening) + kOpening.size(), list + "\n  ");
 }
 
 Report parse_report(std::string_view text) {

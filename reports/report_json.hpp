@@ -10,6 +10,21 @@ inline constexpr std::string_view kReportFormat = "cuwhy-report/";
 inline constexpr int kReportVersion = 1;
 
 std::string report_json(const Report& report);
+
+// For a report that is written again after each new failure: it keeps the text of those that have not changed.
+class ReportWriter {
+ public:
+  std::string text(const Report& report);
+
+ private:
+  struct Written {
+    std::uint64_t events = 0;  // a failure changes only by its counts going up
+    std::string text;
+  };
+
+  std::vector<Written> written_;
+};
+
 // Throws InputError for a text that is empty, cut off, no report, or of a newer format.
 Report parse_report(std::string_view text);
 

@@ -10,7 +10,6 @@
 #include "interpose/output/files.hpp"
 #include "model/text.hpp"
 #include "reports/placeholders.hpp"
-#include "reports/report_json.hpp"
 #include "reports/terminal.hpp"
 #include "reports/trace_records.hpp"
 
@@ -20,12 +19,12 @@ namespace {
 constexpr std::size_t kMostShown = 20;
 constexpr std::size_t kMostSightingsShown = 3;
 
-bool save(const std::string& path, const Report& report) {
-  if (!is_special_file(path)) return replace_file(path, report_json(report));
+bool save(const std::string& path, const Report& report, ReportWriter& writer) {
+  if (!is_special_file(path)) return replace_file(path, writer.text(report));
   // A pipe cannot take back what it was given, so it gets the last report alone.
   if (!report.complete) return true;
   const Descriptor file(path, O_WRONLY | O_APPEND | O_NONBLOCK);
-  return file && fcntl(file.number(), F_SETFL, O_APPEND) == 0 && write_all(file.number(), report_json(report));
+  return file && fcntl(file.number(), F_SETFL, O_APPEND) == 0 && write_all(file.number(), writer.text(report));
 }
 
 }  // namespace
@@ -88,7 +87,8 @@ void Outputs::show(const Gap& gap) {
 void Outputs::write_report(const Report& report) {
   const auto write = [&](const std::string& path) {
     own_.report_path = path;
-    if (!save(path, report) && !std::exchange(own_.complained_of_report, true)) complain("report", path);
+    if (!save(path, report, own_.report_writer) && !std::exchange(own_.complained_of_report, true))
+      complain("report", path);
   };
   if (!own_.report_path.empty()) return write(own_.report_path);
   claim_path(path_for(settings_.report.empty() ? "cuwhy-%p.json" : settings_.report), report.process, write);

@@ -4,6 +4,7 @@
 #include "interpose/output/log.hpp"
 #include "interpose/output/trace_file.hpp"
 #include "reports/investigation.hpp"
+#include "reports/report_json.hpp"
 
 namespace cuwhy {
 
@@ -39,6 +40,7 @@ class Outputs {
     bool trace_opened = false;
     std::string waiting_lines;
     std::string report_path;
+    ReportWriter report_writer;
     bool complained_of_report = false;
     std::size_t failures_shown = 0;
     std::size_t gaps_shown = 0;
