@@ -149,7 +149,8 @@ std::optional<Finding> null_result(const Inquiry& inquiry) {
                                : &call.function->fields.front();
   if (!result || call.value(*result) != 0) return std::nullopt;
   const bool looks_here_first = is_one_of(call.api(), {Api::cudaFuncGetAttributes, Api::cudaFuncGetName});
-  if (!looks_here_first && !kernel_of(inquiry) && not_a_kernel(inquiry)) return std::nullopt;
+  const std::optional<Finding> unknown = looks_here_first ? std::nullopt : not_a_kernel(inquiry);
+  if (unknown && unknown->error == cudaErrorInvalidDeviceFunction) return std::nullopt;
   Finding finding = invalid(fmt::format("{} is null, so the answer has nowhere to go.", result->path),
                             fmt::format("pass the address of a variable as {}.", result->path));
   if (is_one_of(call.api(),

@@ -29,6 +29,9 @@ std::optional<Finding> grid_not_multiple_of_cluster(const Inquiry& inquiry, cons
 std::optional<Finding> cluster_too_large(const Inquiry& inquiry, const LaunchRequest& request);
 std::optional<Finding> cooperative_too_large(const Inquiry& inquiry, const LaunchRequest& request);
 
+// Nodes and queries come to the cluster sooner than a launch does.
+bool has_bad_cluster(const Inquiry& inquiry, const LaunchRequest& request);
+
 // functions.cpp
 std::optional<Finding> missing_configuration(const Inquiry& inquiry);
 std::optional<Finding> not_a_kernel(const Inquiry& inquiry);

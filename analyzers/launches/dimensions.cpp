@@ -121,6 +121,7 @@ std::optional<Finding> zero_dimension(const Inquiry& inquiry, const LaunchReques
   const Launch& launch = request.launch;
   const bool in_grid = launch.grid.volume() == 0;
   if (!in_grid && launch.block.volume() != 0) return std::nullopt;
+  if (!in_grid && inquiry.call.has("launchConfig") && has_bad_cluster(inquiry, request)) return std::nullopt;
   const Sides sides = sides_of(in_grid ? launch.grid : launch.block);
   const auto axis = static_cast<std::size_t>(std::find(sides.begin(), sides.end(), 0) - sides.begin());
   const std::string side = fmt::format("{}.{}", in_grid ? "gridDim" : "blockDim", kAxes[axis]);

@@ -23,7 +23,7 @@ bool checks_values_first(const Inquiry& inquiry, Address function) {
   const Call& call = inquiry.call;
   if (inquiry.runtime_version() < kFirstToPassUnknownFunctionsOn) return false;
   if (call.api() == Api::cudaFuncSetAttribute) return !enumeration("cudaFuncAttribute").name_of(call.int_value("attr"));
-  if (call.api() == Api::cudaOccupancyAvailableDynamicSMemPerBlock) return function && bad_query(inquiry);
+  if (call.api() == Api::cudaOccupancyAvailableDynamicSMemPerBlock) return function && call.int_value("numBlocks") <= 0;
   return function && call.value("flags") > 1;
 }
 
@@ -120,7 +120,7 @@ std::optional<Finding> bad_argument_list(const Inquiry& inquiry, const LaunchReq
   const std::size_t count = request.resources
                                 ? request.resources->parameter_sizes.size()
                                 : parameter_types(request.kernel->symbol).value_or(std::vector<std::string>{}).size();
-  if (count == 0) return std::nullopt;
+  if (count == 0 || (request.node && has_bad_cluster(inquiry, request))) return std::nullopt;
   return Finding::proven(cudaErrorInvalidValue,
                          fmt::format("{} is null, but {} has {}.", list, request.name(), counted(count, "parameter")))
       .fix(fmt::format("pass an array with the address of each argument: void* args[] = {{&first{}}}.",

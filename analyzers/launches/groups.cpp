@@ -77,7 +77,9 @@ std::optional<Finding> cluster_incomplete(const Inquiry& /*inquiry*/, const Laun
 std::optional<Finding> cluster_differs_from_kernel(const Inquiry& /*inquiry*/, const LaunchRequest& request) {
   const Dim3& asked = request.launch.details.cluster;
   const Dim3 required = required_cluster(request);
-  if (!is_set(asked) || required.volume() == 0 || asked == required) return std::nullopt;
+  const auto differs = [](std::uint32_t side, std::uint32_t fixed) { return fixed != 0 && side != fixed; };
+  if (!is_set(asked) || !(differs(asked.x, required.x) || differs(asked.y, required.y) || differs(asked.z, required.z)))
+    return std::nullopt;
   return bad_cluster(request, fmt::format("the launch asks for clusters of {}, but {} is fixed to {} by {}.",
                                           text_of(asked), request.name(), text_of(required), requirement_text(request)))
       .fix(fmt::format("leave out cudaLaunchAttributeClusterDimension, or set it to {}.", text_of(required)));
@@ -122,6 +124,15 @@ std::optional<Finding> cluster_too_large(const Inquiry& inquiry, const LaunchReq
   }
   if (opted_in || !request.kernel || request.kernel->handed_to_driver_api) finding.cause.certainty = Certainty::Likely;
   return finding;
+}
+
+bool has_bad_cluster(const Inquiry& inquiry, const LaunchRequest& request) {
+  const auto checks = {cluster_incomplete, cluster_differs_from_kernel, grid_not_multiple_of_cluster,
+                       cluster_too_large};
+  return std::any_of(checks.begin(), checks.end(), [&](const auto check) {
+    const std::optional<Finding> finding = check(inquiry, request);
+    return finding && finding->cause.certainty == Certainty::Proven;
+  });
 }
 
 std::optional<Finding> cooperative_too_large(const Inquiry& inquiry, const LaunchRequest& request) {

@@ -12,6 +12,7 @@ namespace {
 
 constexpr int kFirstWithLazyLoading = 11070;
 constexpr int kFirstToTellLoadErrors = 12000;
+constexpr int kFirstToTakeKernelHandles = 13000;
 
 // The module that a call needs, set beside the GPU.
 struct Load {
@@ -104,6 +105,9 @@ bool loaded_at_start(const Inquiry& inquiry, const Load& load) {
 }
 
 cudaError load_error(const Inquiry& inquiry, const Load& load, cudaError reason) {
+  // Runtime 13 hands a node's function to the driver as a handle when it finds no kernel for it.
+  if (inquiry.runtime_version() >= kFirstToTakeKernelHandles && is_kernel_node(inquiry.call.api()))
+    return cudaErrorInvalidResourceHandle;
   if (inquiry.runtime_version() >= kFirstToTellLoadErrors || is_launch(inquiry.call.api())) return reason;
   // A module that failed to load at the start just leaves its members missing.
   if (loaded_at_start(inquiry, load)) return load.missing;
