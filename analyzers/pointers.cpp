@@ -90,7 +90,7 @@ std::string host_text(const PointerFact& fact) {
     case Region::Code:
       return name.empty() ? "host code" : fmt::format("the function {}", name);
     default:
-      return "ordinary host memory, as from malloc or new";
+      return "ordinary host memory (malloc or new)";
   }
 }
 

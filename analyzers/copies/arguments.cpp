@@ -7,8 +7,6 @@
 namespace cuwhy::copies {
 namespace {
 
-bool is_kind(int direction) { return direction >= cudaMemcpyHostToHost && direction <= cudaMemcpyDefault; }
-
 // The kind that fits where the two sides really are.
 std::string fitting_kind(const Side& side) {
   const bool to_device = lies_on_device({side.inquiry, side.copy, true});
@@ -52,9 +50,7 @@ Answer no_such_device(const Side& side) {
 }
 
 Answer invalid_kind(const Side& side) {
-  // cudaMemcpyToArray and cudaMemcpyFromArray report success for it.
-  const bool unchecked = side.copy.form == Copy::Form::Run && side.end().array() != side.other().end().array();
-  if (is_kind(side.copy.direction) || unchecked) return std::nullopt;
+  if (is_kind(side.copy.direction)) return std::nullopt;
   Finding finding = Finding::proven(cudaErrorInvalidMemcpyDirection,
                                     fmt::format("kind is {}, which is no cudaMemcpyKind.", side.copy.direction));
   if (side.copy.form == Copy::Form::Volume) finding.guess("the parameters may not have been zeroed with = {}.");
@@ -68,7 +64,7 @@ Answer kind_contradicts_call(const Side& side) {
   }
   // A 3D copy takes a destination array for what it is, whatever the kind says.
   const bool volume = side.copy.form == Copy::Form::Volume;
-  if (volume && side.destination) return std::nullopt;
+  if (volume && (side.destination || side.end().spare_pointer)) return std::nullopt;
   const State& state = side.inquiry.state;
   const Variable* variable = state.code.variable(side.end().address);
   const std::string what = side.end().array() ? array_name(side.end().address, state)

@@ -166,7 +166,7 @@ Answer texel_sizes_differ(const Side& side) {
 
 Answer width_exceeds_array(const Side& side) {
   const Array* array = side.array();
-  if (!array) return std::nullopt;
+  if (!array || texel_sizes_differ(side)) return std::nullopt;
   const std::uint64_t limit = bytes_extent(*array).width, x = side.end().position.width;
   if (side.copy.form == Copy::Form::Run) {
     if (x <= limit) return std::nullopt;

@@ -38,6 +38,7 @@ using Answer = std::optional<Finding>;
 
 // Where the side really is, whatever the kind says. It may cost a probe.
 bool lies_on_device(const Side& side);
+constexpr bool is_kind(int direction) { return direction >= cudaMemcpyHostToHost && direction <= cudaMemcpyDefault; }
 std::string kind_text(int direction);
 
 // arguments.cpp

@@ -12,9 +12,8 @@ namespace {
 bool has_checked_memory(const Side& side) {
   if (!side.end().linear()) return false;
   const Call& call = side.inquiry.call;
-  if (side.copy.fill)
-    return side.copy.node || !side.inquiry.state.streams.captures().of_stream(stream_of(call), call.thread);
-  return side.copy.direction >= cudaMemcpyHostToHost && side.copy.direction <= cudaMemcpyDefault;
+  return !side.copy.fill || side.copy.node ||
+         !side.inquiry.state.streams.captures().of_stream(stream_of(call), call.thread);
 }
 
 // The pointer of a side that must be CUDA's memory, when it certainly is not.
@@ -26,6 +25,13 @@ std::optional<Pointer> stray_pointer(const Side& side) {
   }
   Pointer pointer = classify(side.inquiry, end.address);
   return pointer.not_cuda_memory() ? std::optional(pointer) : std::nullopt;
+}
+
+// A device that reaches pageable memory may take any host address for one of its own.
+Finding about_stray(const Side& side, const Pointer& pointer, std::string summary) {
+  const bool may_pass =
+      pointer.kind != PointerKind::Nowhere && side.inquiry.limit(cudaDevAttrPageableMemoryAccess) == 1;
+  return (may_pass ? Finding::likely : Finding::proven)(cudaErrorInvalidValue, std::move(summary));
 }
 
 // Whether the sides are host and device memory, each where the kind expects the other.
@@ -80,8 +86,15 @@ std::optional<Bounds> bounds_of(const Pointer& pointer) {
   return std::nullopt;
 }
 
-// The runtime splits a run in an array at the ends of its first and last whole rows, and each part is checked alone.
+// Whether the runtime divides the call just there, so that the driver checks what lies before and after alone. It
+// divides a run in an array at the ends of its first and last whole rows, and a fill between slices that do not adjoin.
 bool splits_at(const Side& side, std::uint64_t bytes) {
+  const Extent& extent = side.copy.extent;
+  if (const CopyEnd& end = side.end();
+      side.copy.fill && extent.depth > 1 && end.slice_rows > extent.height && end.pitch) {
+    const std::uint64_t within = bytes % saturating_product(end.pitch, end.slice_rows);
+    return within == 0 || within >= end.reach({extent.width, extent.height, 1});
+  }
   const Array* array = side.copy.form == Copy::Form::Run ? side.other().array() : nullptr;
   if (!array) return false;
   const std::uint64_t row = bytes_extent(*array).width, x = side.other().end().position.width;
@@ -194,9 +207,9 @@ Answer wrong_direction(const Side& side) {
   const Pointer other = classify(inquiry, side.other().end().address);
   if (!other.device_only() && !other.is(MemoryKind::Managed)) return std::nullopt;
   Finding finding =
-      Finding::proven(cudaErrorInvalidValue,
-                      fmt::format("kind is {}, but {} is {} and {} is {}.", kind_text(side.copy.direction), side.name(),
-                                  pointer_text(inquiry, *pointer), side.other().name(), pointer_text(inquiry, other)));
+      about_stray(side, *pointer,
+                  fmt::format("kind is {}, but {} is {} and {} is {}.", kind_text(side.copy.direction), side.name(),
+                              pointer_text(inquiry, *pointer), side.other().name(), pointer_text(inquiry, other)));
   return add_origin(finding, inquiry, other)
       .fix(fmt::format("pass kind={}; or, to copy the other way, swap the two: the destination comes first.",
                        kind_text(side.destination ? cudaMemcpyDeviceToHost : cudaMemcpyHostToDevice)));
@@ -205,8 +218,8 @@ Answer wrong_direction(const Side& side) {
 Answer not_device_memory(const Side& side) {
   const std::optional<Pointer> pointer = stray_pointer(side);
   if (!pointer || pointer->kind == PointerKind::Released || wrong_direction(side)) return std::nullopt;
-  Finding finding = Finding::proven(
-      cudaErrorInvalidValue,
+  Finding finding = about_stray(
+      side, *pointer,
       fmt::format("{} is {}, but {}.", side.name(), pointer_text(side.inquiry, *pointer), demand_text(side)));
   return add_origin(finding, side.inquiry, *pointer).fix(stray_fix(side, *pointer));
 }
@@ -214,7 +227,7 @@ Answer not_device_memory(const Side& side) {
 Answer exceeds_allocation(const Side& side) {
   const CopyEnd& end = side.end();
   const Inquiry& inquiry = side.inquiry;
-  if (!has_checked_memory(side) || side.copy.empty() ||
+  if (!has_checked_memory(side) || side.copy.empty() || is_negative(end.pitch) ||
       (!side.said_device() && !inquiry.state.memory.live_at(end.address))) {
     return std::nullopt;
   }

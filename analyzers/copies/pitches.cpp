@@ -48,6 +48,22 @@ bool width_is_in_bytes(const Side& side) {
          copy.extent.width / copy.element_bytes == bytes_extent(*array).width;
 }
 
+// The driver only notices a negative pitch when the last row ends before its allocation starts.
+Finding negative_pitch(const Side& side) {
+  const CopyEnd& end = side.end();
+  const Copy& copy = side.copy;
+  const Allocation* allocation = side.inquiry.state.memory.live_at(end.address);
+  const std::uint64_t back = saturating_product(0 - end.pitch, copy.extent.height - 1);
+  const bool noticed = allocation && !allocation->pooled && !copy.fill && copy.form == Copy::Form::Rectangle &&
+                       !is_negative(back) &&
+                       back > saturating_sum(end.address - allocation->address, copy.extent.width);
+  return (noticed ? Finding::proven : Finding::likely)(
+             cudaErrorInvalidValue, fmt::format("{} is negative, {}, so the rows run backwards from {}{}.",
+                                                side.pitch_name(), static_cast<std::int64_t>(end.pitch), side.name(),
+                                                noticed ? " and out of its allocation" : ""))
+      .fix("pass the first row in memory and a positive pitch. To flip an image, use a kernel or one copy a row.");
+}
+
 }  // namespace
 
 Answer pitch_below_width(const Side& side) {
@@ -103,9 +119,7 @@ Answer pitch_too_large(const Side& side) {
   const std::uint64_t pitch = side.end().pitch;
   if (pitch <= most || !has_many_rows(side.copy)) return std::nullopt;
   if (is_negative(pitch)) {
-    return Finding::proven(cudaErrorInvalidValue,
-                           fmt::format("{} is negative: {}.", side.pitch_name(), static_cast<std::int64_t>(pitch)))
-        .fix("pass the first row in memory and a positive pitch. To flip an image, use a kernel or one copy a row.");
+    return negative_pitch(side);
   }
   return Finding::likely(
              cudaErrorInvalidValue,

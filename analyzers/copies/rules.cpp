@@ -42,11 +42,16 @@ bool names_symbol(const Function& function) {
   return has_symbol(function) || calls<Api::cudaGetSymbolAddress, Api::cudaGetSymbolSize>(function);
 }
 
-// The runtime returns from a copy of nothing before these checks.
+// The runtime reports success at once for a copy of nothing, and for cudaMemcpyToArray or FromArray with no valid kind.
+bool goes_unchecked(const Copy& copy) {
+  if (copy.empty()) return !copy.node;
+  return copy.form == Copy::Form::Run && copy.to.array() != copy.from.array() && !is_kind(copy.direction);
+}
+
 template <Answer (*kCheck)(const Side&)>
 Answer sides(const Inquiry& inquiry) {
   const std::optional<Copy> copy = copy_of(inquiry.call, inquiry.state);
-  if (!copy || (copy->empty() && !copy->node)) return std::nullopt;
+  if (!copy || goes_unchecked(*copy)) return std::nullopt;
   Answer answer = kCheck({inquiry, *copy, true});
   return answer || copy->fill ? answer : kCheck({inquiry, *copy, false});
 }
@@ -62,10 +67,11 @@ std::vector<Rule> copy_rules() {
       {"copy.no-such-device", {cudaErrorInvalidDevice}, has_devices, sides<no_such_device>},
       {"copy.symbol-is-string", {cudaErrorInvalidSymbol}, names_symbol, symbol_is_string},
       {"copy.not-a-symbol", {cudaErrorInvalidSymbol}, names_symbol, not_a_symbol},
-      {"copy.exceeds-symbol", {kValue}, has_symbol, sides<exceeds_symbol>},
+
       {"copy.invalid-kind", {kDirection}, has_kind, sides<invalid_kind>},
       {"copy.array-or-pointer", {kValue}, has_3d_parameters, sides<array_or_pointer>},
       {"copy.kind-contradicts-call", {kDirection, kValue}, fixes_a_side, sides<kind_contradicts_call>},
+      {"copy.exceeds-symbol", {kValue}, has_symbol, sides<exceeds_symbol>},
       {"copy.pitch-below-width", {kPitch, kValue}, has_pitch, sides<pitch_below_width>},
       {"copy.slice-below-height", {kPitch, kValue}, has_slices, sides<slice_below_height>},
       {"copy.not-an-array", {kBadArrayErrors.begin(), kBadArrayErrors.end()}, has_array, sides<not_an_array>},

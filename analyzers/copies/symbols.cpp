@@ -56,7 +56,8 @@ Finding& advise_symbol(Finding& finding, const Inquiry& inquiry, const Pointer& 
                                : "use the pointer as it is: only a __device__ or __constant__ variable is a symbol.");
   }
   if (pointer.fact && pointer.fact->region == Region::Stack) {
-    return finding.guess("with &variable, C++ passes the address of a temporary pointer, which lies on the stack.")
+    return finding
+        .guess("the call may say &variable: C++ then passes the address of a temporary pointer, on the stack.")
         .fix("pass the variable itself, with no & before it, and declare it __device__ or __constant__ at file scope.");
   }
   if (pointer.kind == PointerKind::Null) {
@@ -93,8 +94,7 @@ Answer not_a_symbol(const Inquiry& inquiry) {
       cudaErrorInvalidSymbol, pointer.kind == PointerKind::Symbol
                                   ? fmt::format("the symbol is {}, and only a variable's start names it.", text)
                                   : fmt::format("the symbol is {}, not a __device__ or __constant__ variable.", text));
-  if (pointer.is(MemoryKind::Managed) || (region == Region::Static && !registrations_seen(inquiry)))
-    finding.cause.certainty = Certainty::Likely;
+  if (region == Region::Static && !registrations_seen(inquiry)) finding.cause.certainty = Certainty::Likely;
   if (pointer.allocation) add_origin(finding, inquiry, pointer);
   return advise_symbol(finding, inquiry, pointer);
 }

@@ -28,7 +28,9 @@ std::string_view allowed_flags(const Call& call) {
                  ? ""
                  : "one of cudaMemAttachSingle, cudaMemAttachGlobal and cudaMemAttachHost";
     case Api::cudaHostAlloc:
-      return flags < 8 ? "" : "0, or any of cudaHostAllocPortable, cudaHostAllocMapped and cudaHostAllocWriteCombined";
+      return flags < 8 || !call.value("size")
+                 ? ""
+                 : "0, or any of cudaHostAllocPortable, cudaHostAllocMapped and cudaHostAllocWriteCombined";
     case Api::cudaHostRegister:
       return flags < 16 ? ""
                         : "0, or any of cudaHostRegisterPortable, cudaHostRegisterMapped, cudaHostRegisterIoMemory "

@@ -62,7 +62,7 @@ class Maker {
         return keep(cudaMallocPitch(result, g.percent(8) ? nullptr : &pitch, size, g.below(4)), made, size, kDevice);
       case 3: {
         cudaPitchedPtr pitched{};
-        const cudaExtent extent{small, g.percent(25) ? 1U << 20 : g.below(4), g.percent(25) ? total : g.below(3)};
+        const cudaExtent extent{small, g.below(4), g.percent(35) ? total + 1 : g.below(3)};
         const cudaError_t error = cudaMalloc3D(result ? &pitched : nullptr, extent);
         return keep(error, pitched.ptr, small, kDevice);
       }

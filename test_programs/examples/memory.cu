@@ -128,7 +128,7 @@ EXAMPLE(prefetch_to_missing_device, "memory.invalid-location", "64") {
   OBSERVE(prefetch(managed_buffer(4096), 4096, EITHER(64, 0)));
 }
 
-EXAMPLE(prefetch_on_maxwell, "memory.unsupported", "ConcurrentManagedAccess", "simulate=gtx-980") {
+EXAMPLE(prefetch_on_kepler, "memory.unsupported", "ConcurrentManagedAccess", "simulate=k80") {
   char* values = managed_buffer(4096);
   int can_prefetch = 1;
   REPAIR(SETUP(cudaDeviceGetAttribute(&can_prefetch, cudaDevAttrConcurrentManagedAccess, 0)));
