@@ -68,10 +68,11 @@ std::vector<Rule> copy_rules() {
       {"copy.symbol-is-string", {cudaErrorInvalidSymbol}, names_symbol, symbol_is_string},
       {"copy.not-a-symbol", {cudaErrorInvalidSymbol}, names_symbol, not_a_symbol},
 
+      {"copy.exceeds-symbol", {kValue}, has_symbol, sides<exceeds_symbol>},
       {"copy.invalid-kind", {kDirection}, has_kind, sides<invalid_kind>},
       {"copy.array-or-pointer", {kValue}, has_3d_parameters, sides<array_or_pointer>},
       {"copy.kind-contradicts-call", {kDirection, kValue}, fixes_a_side, sides<kind_contradicts_call>},
-      {"copy.exceeds-symbol", {kValue}, has_symbol, sides<exceeds_symbol>},
+
       {"copy.pitch-below-width", {kPitch, kValue}, has_pitch, sides<pitch_below_width>},
       {"copy.slice-below-height", {kPitch, kValue}, has_slices, sides<slice_below_height>},
       {"copy.not-an-array", {kBadArrayErrors.begin(), kBadArrayErrors.end()}, has_array, sides<not_an_array>},

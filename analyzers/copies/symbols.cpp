@@ -107,10 +107,11 @@ Answer exceeds_symbol(const Side& side) {
   const std::uint64_t count = side.copy.extent.width, offset = end.position.width;
   // An extern array is registered with no size.
   if (!size || saturating_sum(offset, count) <= size) return std::nullopt;
-  // The runtime does not check a managed variable, and past its end only the kind tells the driver what to expect.
-  if (!variable && offset >= size && !side.said_device()) return std::nullopt;
+  // The runtime leaves an asynchronous copy and a managed variable to the driver, which may find a neighbour at the
+  // offset.
+  const bool noticed = offset < size || (variable && !side.inquiry.call.has("stream"));
   const std::string name = variable ? variable->name() : "the __managed__ variable";
-  Finding finding = Finding::proven(
+  Finding finding = (noticed ? Finding::proven : Finding::likely)(
       cudaErrorInvalidValue, fmt::format("the copy {} {}{}, but {} has {}.", side.verb(), bytes_text(count),
                                          offset ? fmt::format(" at offset {}", offset) : "", name, bytes_text(size)));
   if (is_negative(count)) return add_overflow(finding, "count", count);

@@ -65,7 +65,7 @@ Answer invalid_location(const Inquiry& inquiry) {
   if (!call.value("devPtr")) return std::nullopt;
   const bool typed = call.has("location.type");
   const int type = call.int_value("location.type");
-  if (typed && (type < (uses_location(call) ? 1 : 0) || type > cudaMemLocationTypeInvisible)) {
+  if (typed && (type < cudaMemLocationTypeDevice || type > cudaMemLocationTypeInvisible)) {
     return Finding::proven(cudaErrorInvalidValue, fmt::format("location.type is {}, which names no place.", type))
         .fix("pass {cudaMemLocationTypeDevice, ordinal} or {cudaMemLocationTypeHost, 0}.");
   }

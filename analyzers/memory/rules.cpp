@@ -78,7 +78,10 @@ std::vector<Rule> memory_rules() {
       {"memory.partial-attach", {kValue}, calls<cudaStreamAttachMemAsync>, partial_attach},
       {"memory.exceeds-managed", {kValue}, takes_managed_range, exceeds_managed},
       {"memory.cannot-export", {kValue}, calls<cudaIpcGetMemHandle>, cannot_export},
-      {"memory.cannot-import", {kValue, cudaErrorInvalidResourceHandle}, calls<cudaIpcOpenMemHandle>, cannot_import},
+      {"memory.cannot-import",
+       {kValue, cudaErrorInvalidResourceHandle, cudaErrorDeviceUninitialized},
+       calls<cudaIpcOpenMemHandle>,
+       cannot_import},
   };
 }
 

@@ -66,6 +66,12 @@ Answer cannot_export(const Inquiry& inquiry) {
 // The handle's bytes are the driver's own and are not recorded, so this only explains.
 Answer cannot_import(const Inquiry& inquiry) {
   const cudaError error = inquiry.call.error;
+  const std::optional<Origin>& exported = inquiry.state.memory.exported();
+  if (error == cudaErrorDeviceUninitialized && exported) {
+    return Finding::likely(error, "the handle was made by this same process, and only another can open it.")
+        .because("this process called cudaIpcGetMemHandle.", inquiry.site_of(*exported))
+        .fix("within one process, threads included, pass the pointer itself.");
+  }
 
   if (error != cudaErrorInvalidValue && error != cudaErrorInvalidResourceHandle) return std::nullopt;
   if (inquiry.call.injected || null_result(inquiry) || invalid_flags(inquiry)) return std::nullopt;
