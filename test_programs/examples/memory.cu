@@ -4,13 +4,13 @@
 
 #include "example.h"
 
-static cudaError_t prefetch(const void* start, size_t bytes, int device) {
+// The destination of a prefetch. Runtime 13.0 takes a location and flags,
+// where older ones take an ordinal.
 #if CUDART_VERSION >= 13000
-  return cudaMemPrefetchAsync(start, bytes, {cudaMemLocationTypeDevice, device}, 0);
+#define TO_DEVICE(ordinal) cudaMemLocation{cudaMemLocationTypeDevice, ordinal}, 0
 #else
-  return cudaMemPrefetchAsync(start, bytes, device);
+#define TO_DEVICE(ordinal) ordinal
 #endif
-}
 
 static char* managed_buffer(size_t bytes) {
   char* managed = nullptr;
@@ -116,23 +116,23 @@ EXAMPLE(map_pageable_memory, "memory.not-pinned", "cudaHostAlloc|cudaHostRegiste
 
 EXAMPLE(prefetch_device_memory, "memory.not-managed", "cudaMallocManaged") {
   char* values = EITHER(device_buffer(4096), managed_buffer(4096));
-  OBSERVE(prefetch(values, 4096, 0));
+  OBSERVE(cudaMemPrefetchAsync(values, 4096, TO_DEVICE(0)));
 }
 
 EXAMPLE(prefetch_past_the_end, "memory.exceeds-managed", "4096 16384") {
   char* values = managed_buffer(EITHER(4096, 4096 * sizeof(float)));
-  OBSERVE(prefetch(values, 4096 * sizeof(float), 0));
+  OBSERVE(cudaMemPrefetchAsync(values, 4096 * sizeof(float), TO_DEVICE(0)));
 }
 
 EXAMPLE(prefetch_to_missing_device, "memory.invalid-location", "64") {
-  OBSERVE(prefetch(managed_buffer(4096), 4096, EITHER(64, 0)));
+  OBSERVE(cudaMemPrefetchAsync(managed_buffer(4096), 4096, TO_DEVICE(EITHER(64, 0))));
 }
 
 EXAMPLE(prefetch_on_kepler, "memory.unsupported", "ConcurrentManagedAccess", "simulate=k80") {
   char* values = managed_buffer(4096);
   int can_prefetch = 1;
   REPAIR(SETUP(cudaDeviceGetAttribute(&can_prefetch, cudaDevAttrConcurrentManagedAccess, 0)));
-  OBSERVE(can_prefetch ? prefetch(values, 4096, 0) : cudaSuccess);
+  OBSERVE(can_prefetch ? cudaMemPrefetchAsync(values, 4096, TO_DEVICE(0)) : cudaSuccess);
 }
 
 EXAMPLE(attach_part_of_allocation, "memory.partial-attach", "1024 4096") {
