@@ -22,5 +22,7 @@ def pytest_runtest_makereport(item, call):
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter and not hasattr(config, "workerinput"):
-        passed, failed, errors, skipped = (len(reporter.stats.get(k, [])) for k in ("passed", "failed", "error", "skipped"))
+        passed, failed, errors, skipped = (
+            len(reporter.stats.get(k, [])) for k in ("passed", "failed", "error", "skipped")
+        )
         reporter.write_line(f"{passed} passed, {failed + errors} failed, {skipped} skipped")

@@ -42,7 +42,9 @@ class Field:
     def moved(self, prefix: str, offset: int, capture: int = -1) -> "Field":
         separator = "" if not self.path or self.path.startswith("[") else "."
         guard = (self.guard[0] + offset, self.guard[1]) if self.guard else None
-        return replace(self, path=prefix + separator + self.path, offset=self.offset + offset, capture=capture, guard=guard)
+        return replace(
+            self, path=prefix + separator + self.path, offset=self.offset + offset, capture=capture, guard=guard
+        )
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,9 @@ def test_exec_keeps_both_reports(gpu, tmp_path, pattern):
 
 
 def test_wrappers_write_nothing_and_their_programs_do_not_overwrite_each_other(tmp_path):
-    script = f"import subprocess; subprocess.run(['sh', '-c', '{lives()} fail; {lives()} nothing; {lives()} succeed; true'])"
+    script = (
+        f"import subprocess; subprocess.run(['sh', '-c', '{lives()} fail; {lives()} nothing; {lives()} succeed; true'])"
+    )
     result = traced(sys.executable, "-c", script, CUWHY_REPORT=tmp_path / "r.json", CUWHY_ERROR_EXITCODE=9)
     reports = [checked_report(path.read_text()) for path in sorted(tmp_path.iterdir())]
     assert [report["verdict"] for report in reports] == ["failed", "clean"]
@@ -82,7 +84,8 @@ def test_calls_from_static_constructors_and_destructors(gpu, shared):
 
 
 @pytest.mark.parametrize(
-    ("how", "status"), [("_exit", 0), ("abort", -signal.SIGABRT), ("SIGSEGV", -signal.SIGSEGV), ("SIGKILL", -signal.SIGKILL)]
+    ("how", "status"),
+    [("_exit", 0), ("abort", -signal.SIGABRT), ("SIGSEGV", -signal.SIGSEGV), ("SIGKILL", -signal.SIGKILL)],
 )
 def test_a_sudden_death_loses_no_failure(gpu, tmp_path, how, status):
     result = traced(lives(), "die", how, CUWHY_TRACE=tmp_path / "trace", **gpu)
@@ -139,7 +142,9 @@ def host_program(name, *flags):
 
 
 def test_a_program_with_its_own_spdlog():
-    program = host_program("own_libraries", "-DSPDLOG_COMPILED_LIB", "-DSPDLOG_FMT_EXTERNAL", "-rdynamic", "-lspdlog", "-lfmt")
+    program = host_program(
+        "own_libraries", "-DSPDLOG_COMPILED_LIB", "-DSPDLOG_FMT_EXTERNAL", "-rdynamic", "-lspdlog", "-lfmt"
+    )
     result = traced(program)
     assert result.stdout == "own: failed\nown: no other logger\n"
     assert result.stderr.startswith("cuwhy: cudaSetDevice failed")

@@ -10,7 +10,9 @@ def lives(version="13.0", *flags, **options):
 
 
 def line_of(mark):
-    (number,) = (n for n, line in enumerate((ROOT / SOURCE).read_text().splitlines(), 1) if line.endswith(f"SITE: {mark}"))
+    (number,) = (
+        n for n, line in enumerate((ROOT / SOURCE).read_text().splitlines(), 1) if line.endswith(f"SITE: {mark}")
+    )
     return number
 
 

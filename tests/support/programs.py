@@ -42,7 +42,7 @@ def cached(name: str, sources: Sequence[str | Path], command: Sequence[str]) -> 
     output.parent.mkdir(parents=True, exist_ok=True)
     with open(output.parent / ".lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (output.parent / ".complete").exists():
+        if not (output.parent / ".complete").exists() or not output.exists():
             built = subprocess.run([*command, "-o", output], cwd=ROOT, capture_output=True, text=True)
             assert built.returncode == 0, built.stdout + built.stderr
             (output.parent / ".complete").touch()
