@@ -14,7 +14,6 @@ third_party = declare_dependency(include_directories: '.', dependencies: [
 ])
 # For code that no successful call on a real GPU runs: it builds in two thirds of the time.
 seldom_run = get_option('optimization') == '2' ? ['optimization=1'] : []
-list_sources = ['sh', '-c', 'find . -name "*.cpp" -o -name "*.S" | sort']
 
 configure_file(output: 'version.hpp', input: 'cli/version.hpp.in', configuration: {'version': meson.project_version()})
 

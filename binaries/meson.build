@@ -1,4 +1,19 @@
-binaries_sources = run_command(list_sources, check: true).stdout().split()
+binaries_sources = files(
+  'cubin.cpp',
+  'elf_file.cpp',
+  'embedded_modules.cpp',
+  'fat_binary.cpp',
+  'fat_binary_entries.cpp',
+  'function_table.cpp',
+  'inspection.cpp',
+  'instructions.cpp',
+  'mapped_file.cpp',
+  'named_runs.cpp',
+  'pointers.cpp',
+  'prologue.cpp',
+  'runtimes.cpp',
+  'unnamed_entries.cpp',
+)
 binaries_needs = [model]
 foreach name : ['capstone', 'lz4', 'zstd']
   binaries_needs += compiler.find_library(name, static: true)

@@ -1,4 +1,18 @@
-cli_sources = run_command(list_sources, check: true).stdout().split()
+cli_sources = files(
+  'explain_command.cpp',
+  'gpus_command.cpp',
+  'inputs.cpp',
+  'inspect_command.cpp',
+  'inspection_output.cpp',
+  'main.cpp',
+  'outputs.cpp',
+  'profile_command.cpp',
+  'report_commands.cpp',
+  'run/preload.cpp',
+  'run/process_tree.cpp',
+  'run/run_command.cpp',
+  'trace_command.cpp',
+)
 rule_pages = custom_target('rule pages', output: 'rule_pages.cpp', depfile: 'rule_pages.d',
   command: [python, '-B', files('reference/rule_pages.py'), '@OUTPUT@', '@DEPFILE@'],
   depend_files: files('reference/example_source.py'))

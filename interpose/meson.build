@@ -1,4 +1,26 @@
-interpose_sources = run_command('sh', '-c', 'find . -name "*.cpp" ! -name loading.cpp | sort', check: true).stdout().split()
+interpose_sources = files(
+  'binding/binding.cpp',
+  'binding/loaded_object.cpp',
+  'binding/nvidia_libraries.cpp',
+  'binding/profiled_program.cpp',
+  'binding/redirection.cpp',
+  'capture.cpp',
+  'crash.cpp',
+  'dispatch.cpp',
+  'output/claim.cpp',
+  'output/files.cpp',
+  'output/log.cpp',
+  'output/outputs.cpp',
+  'output/trace_file.cpp',
+  'probes/driver.cpp',
+  'probes/live_probes.cpp',
+  'probes/symbols.cpp',
+  'session.cpp',
+  'settings.cpp',
+  'simulation/unsimulated.cpp',
+  'thread_record.cpp',
+  'unwind.cpp',
+)
 exports = meson.current_source_dir() / 'exports.map'
 
 # libbacktrace comes with GCC, in folders that clang and clang-tidy do not search.

@@ -2,6 +2,30 @@ api_table = custom_target('api table', output: ['api_constants.hpp', 'api_table.
   command: [python, '-B', files('api/generate.py'), '@OUTPUT@'],
   depend_files: files('api/enums.txt', 'api/errors.txt', 'api/functions.txt', 'api/structs.txt', 'api/tables.py'))
 
-model_sources = run_command(list_sources, check: true).stdout().split()
+model_sources = files(
+  'api.cpp',
+  'call.cpp',
+  'call_text.cpp',
+  'compatibility.cpp',
+  'copy.cpp',
+  'facts.cpp',
+  'fmt_library.cpp',
+  'json.cpp',
+  'json_text.cpp',
+  'shapes.cpp',
+  'stack.cpp',
+  'state.cpp',
+  'state/arrays.cpp',
+  'state/captures.cpp',
+  'state/code.cpp',
+  'state/graphs.cpp',
+  'state/invalidation.cpp',
+  'state/launches.cpp',
+  'state/memory.cpp',
+  'state/sharing.cpp',
+  'state/streams.cpp',
+  'text.cpp',
+  'toolkits.cpp',
+)
 model = declare_dependency(sources: api_table[0], dependencies: third_party,
   link_with: static_library('model', model_sources, api_table, dependencies: third_party))

@@ -1,4 +1,25 @@
-reports_sources = run_command(list_sources, check: true).stdout().split()
+reports_sources = files(
+  'call_json.cpp',
+  'describe.cpp',
+  'drawing.cpp',
+  'fact_log.cpp',
+  'files.cpp',
+  'html.cpp',
+  'injection.cpp',
+  'investigation.cpp',
+  'junit.cpp',
+  'merge.cpp',
+  'placeholders.cpp',
+  'report.cpp',
+  'report_json.cpp',
+  'sarif.cpp',
+  'source_tree.cpp',
+  'suppressions.cpp',
+  'terminal.cpp',
+  'trace_reader.cpp',
+  'trace_records.cpp',
+  'wording.cpp',
+)
 reports_needs = [analyzers]
 reports = declare_dependency(dependencies: reports_needs,
   link_with: static_library('reports', reports_sources, dependencies: reports_needs))

@@ -1,4 +1,29 @@
-simulator_sources = run_command(list_sources, check: true).stdout().split()
+simulator_sources = files(
+  'calls/arrays.cpp',
+  'calls/copies.cpp',
+  'calls/devices.cpp',
+  'calls/graphs.cpp',
+  'calls/kernels.cpp',
+  'calls/managed.cpp',
+  'calls/memory.cpp',
+  'calls/nodes.cpp',
+  'calls/pools.cpp',
+  'calls/sharing.cpp',
+  'calls/streams.cpp',
+  'calls/turn.cpp',
+  'machine/gpu_memory.cpp',
+  'machine/graphs.cpp',
+  'machine/layouts.cpp',
+  'machine/machine.cpp',
+  'machine/program_memory.cpp',
+  'machine/work.cpp',
+  'profiles/builtin.cpp',
+  'profiles/capabilities.cpp',
+  'profiles/device_query.cpp',
+  'profiles/loading.cpp',
+  'profiles/profile_json.cpp',
+  'simulator.cpp',
+)
 simulator_needs = [analyzers, binaries]
 simulator = declare_dependency(dependencies: simulator_needs,
   link_with: static_library('simulator', simulator_sources, dependencies: simulator_needs, override_options: seldom_run))
