@@ -42,12 +42,12 @@ def test_no_false_finding_and_nearly_every_failure_explained(program):
     [(True, None, "false"), (True, OTHER_ERROR, "wrong_error"), (False, OTHER_ERROR, "missed")],
 )
 def test_the_audit_notices_another_answer(failed, answer, outcome):
-    """The last generated copy that failed, or that did not, is given another answer."""
-    trace = sample("copies", "13.0")
+    """The last generated allocation that failed, or that did not, is given another answer."""
+    trace = sample("arrays", "13.0")
     records = [json.loads(line) for line in trace.splitlines()]
     calls = [record for record in records if record["type"] == "call"]
     generated = [call for call, after in itertools.pairwise(calls) if after["api"] == "cudaGetLastError"]
-    changed = [call for call in generated if call["api"].startswith("cudaMemcpy") and ("error" in call) == failed][-1]
+    changed = [call for call in generated if call["api"].startswith("cudaMalloc") and ("error" in call) == failed][-1]
     changed.pop("error", None)
     changed.update({"error": answer} if answer else {})
     before, after = counts(trace), counts("".join(json.dumps(record) + "\n" for record in records))
