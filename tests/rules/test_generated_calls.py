@@ -13,6 +13,7 @@ from support.running import BUILD, run
 
 AUDIT = BUILD / "tests/differential/audit"
 GENERATORS = all_programs("differential")
+SUCCESS = {"name": "cudaSuccess", "code": 0}
 OTHER_ERROR = {"name": "cudaErrorProfilerDisabled", "code": 5}
 
 
@@ -39,7 +40,7 @@ def test_no_false_finding_and_nearly_every_failure_explained(program):
 
 @pytest.mark.parametrize(
     ("failed", "answer", "outcome"),
-    [(True, None, "false"), (True, OTHER_ERROR, "wrong_error"), (False, OTHER_ERROR, "missed")],
+    [(True, SUCCESS, "false"), (True, OTHER_ERROR, "wrong_error"), (False, OTHER_ERROR, "missed")],
 )
 def test_the_audit_notices_another_answer(failed, answer, outcome):
     """The last generated allocation that failed, or that did not, is given another answer."""
@@ -47,9 +48,10 @@ def test_the_audit_notices_another_answer(failed, answer, outcome):
     records = [json.loads(line) for line in trace.splitlines()]
     calls = [record for record in records if record["type"] == "call"]
     generated = [call for call, after in itertools.pairwise(calls) if after["api"] == "cudaGetLastError"]
-    changed = [call for call in generated if call["api"].startswith("cudaMalloc") and ("error" in call) == failed][-1]
-    changed.pop("error", None)
-    changed.update({"error": answer} if answer else {})
+    changed = [
+        call for call in generated if call["api"].startswith("cudaMalloc") and bool(call["error"]["code"]) == failed
+    ][-1]
+    changed["error"] = answer
     before, after = counts(trace), counts("".join(json.dumps(record) + "\n" for record in records))
     assert before["generated"] == after["generated"] == len(generated)
     assert after[outcome] == before[outcome] + 1
