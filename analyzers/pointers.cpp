@@ -242,9 +242,9 @@ std::string device_pointer_fix(const Inquiry& inquiry, const Pointer& pointer, s
            "the pointer by reference.";
   }
   if (pointer.fact && pointer.fact->region == Region::Stack) {
-    return fmt::format("pass as {} the pointer that cudaMalloc gave, with no & before it.", name);
+    return fmt::format("for {}, pass the pointer that cudaMalloc gave, with no & before it.", name);
   }
-  return fmt::format("pass as {} memory from cudaMalloc or cudaMallocManaged.", name);
+  return fmt::format("for {}, pass memory from cudaMalloc or cudaMallocManaged.", name);
 }
 
 }  // namespace cuwhy

@@ -67,7 +67,7 @@ Finding invalidated_capture(const Inquiry& inquiry, const StreamCapture& capture
       culprit.thread == inquiry.call.thread ? "" : fmt::format(" on another thread (thread {})", culprit.thread);
   Finding finding = Finding::proven(
       cudaErrorStreamCaptureInvalidated,
-      fmt::format("an earlier {}{} invalidated the capture, and nothing can be added to it or taken from it since.",
+      fmt::format("an earlier {}{} invalidated the capture, so it accepts no more work and gives no graph.",
                   name_of(culprit.api), thread));
   finding.because(fmt::format("that {} failed with {}.", name_of(culprit.api), error_name(failure.error)),
                   inquiry.site_of(culprit));

@@ -71,8 +71,8 @@ Answer kind_contradicts_call(const Side& side) {
                            : variable         ? variable->name()
                                               : "a symbol";
   return Finding::proven(volume ? cudaErrorInvalidValue : cudaErrorInvalidMemcpyDirection,
-                         fmt::format("{} puts the {} on the host, but it is {}, on the device.", kind_text(direction),
-                                     side.destination ? "destination" : "source", what))
+                         fmt::format("{} says that the {} is on the host, but it is {}, on the device.",
+                                     kind_text(direction), side.destination ? "destination" : "source", what))
       .fix(fmt::format("pass kind={}.", fitting_kind(side)));
 }
 
@@ -84,7 +84,7 @@ Answer array_or_pointer(const Side& side) {
                fmt::format("both {0}Array ({1}) and {0}Ptr.ptr ({2}) are set, and a copy takes only one.",
                            side.prefix(), array_name(end.address, side.inquiry.state), hex(end.spare_pointer)))
         .guess("the parameters may be left over from another copy, or never zeroed.")
-        .fix(fmt::format("start from parameters = {{}}, and set either {0}Array or {0}Ptr.", side.prefix()));
+        .fix(fmt::format("zero the parameters with = {{}}, and set only one of {0}Array and {0}Ptr.", side.prefix()));
   }
   if (end.address) return std::nullopt;
   Finding finding =

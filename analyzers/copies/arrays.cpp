@@ -10,6 +10,8 @@
 namespace cuwhy::copies {
 namespace {
 
+constexpr std::uint64_t kWidestTexel = 16;
+
 std::string label(const Side& side) { return array_name(side.end().address, side.inquiry.state); }
 
 std::uint64_t texel_of(const Array& array) { return element_of(array.format).bytes; }
@@ -56,13 +58,21 @@ bool transposed(const Side& side, const Array& array) {
          extent.width == saturating_product(bounds.height, texel_of(array));
 }
 
+// Wider rows need a wider pitch on the other side, or the repaired copy fails on that.
+std::string pitch_for_rows(const Side& side, std::uint64_t row) {
+  const Side other = side.other();
+  if (!other.end().linear() || other.end().pitch >= row) return "";
+  return fmt::format(", with {}={} if the rows there have no padding", other.pitch_name(), row);
+}
+
 std::string whole_array_fix(const Side& side, const Array& array) {
   const Extent bounds = bytes_extent(array);
+  const std::string pitch = pitch_for_rows(side, bounds.width);
   if (side.copy.form == Copy::Form::Volume) {
-    return fmt::format("for all of {}, pass make_cudaExtent({}, {}, {}).", label(side), array.extent.width,
-                       std::max<std::uint64_t>(array.extent.height, 1), bounds.depth);
+    return fmt::format("for all of {}, pass make_cudaExtent({}, {}, {}){}.", label(side), array.extent.width,
+                       std::max<std::uint64_t>(array.extent.height, 1), bounds.depth, pitch);
   }
-  return fmt::format("pass width={} (bytes in a row) and height={}.", bounds.width, bounds.height);
+  return fmt::format("pass width={} (bytes in a row) and height={}{}.", bounds.width, bounds.height, pitch);
 }
 
 // For a length that starts too late or is too long, in the call's own units.
@@ -107,7 +117,8 @@ Finding rectangle_too_wide(const Side& side, const Array& array) {
                                 fmt::format("the copy is {} wide{}, but a row of {} has {}.", counted(width, "byte"),
                                             from_position(side, 'x', x), label(side), limit));
   if (transposed(side, array)) return blame_transposition(finding, side, array);
-  if (array.extent.width && width % array.extent.width == 0 && width > limit) {
+  if (array.extent.width && width % array.extent.width == 0 && width > limit &&
+      width / array.extent.width <= kWidestTexel) {
     finding.guess(fmt::format("{} is {} x {}: the data may have texels of {} bytes, where the array's have {}.", width,
                               array.extent.width, width / array.extent.width, width / array.extent.width,
                               texel_of(array)));
@@ -197,9 +208,8 @@ Answer rows_exceed_array(const Side& side) {
     std::string fix = whole_array_fix(side, *array);
     if (const std::uint64_t pitch = side.other().end().pitch;
         pitch > extent.width && extent.width <= texel_of(*array)) {
-      fix += fmt::format(
-          " A copy cannot step over {} of every {} bytes within a row: keep the pixels as {} on both sides.",
-          pitch - extent.width, pitch, text_of(array->format));
+      fix += fmt::format(" A copy cannot step over {} of every {} bytes within a row: repack the pixels as {} first.",
+                         pitch - extent.width, pitch, text_of(array->format));
     }
     return finding
         .guess(fmt::format("{} is {} x {}: {} may be counting texels, where it must count rows.", extent.height,
@@ -249,11 +259,15 @@ Answer bytes_exceed_array(const Side& side) {
   if (start >= size) return finding.fix(fmt::format("pass an {} below {}.", side.position_name('y'), bounds.height));
   if (const std::uint64_t factor = sizeof_factor(count, size)) {
     const std::uint64_t texel = texel_of(*array) * factor;
-    return finding
-        .guess(fmt::format("that is {} times as much: the data may have texels of {} bytes, where the array's have {}.",
-                           factor, texel, texel_of(*array)))
-        .fix(fmt::format("allocate the array with cudaCreateChannelDesc<T>() of the data's own type, or pass count={}.",
-                         size - start));
+    if (texel <= kWidestTexel) {
+      return finding
+          .guess(fmt::format("{} is {} x {}: the data may have texels of {} bytes, where the array's have {}.", count,
+                             size, factor, texel, texel_of(*array)))
+          .fix(fmt::format("if so, allocate the array with cudaCreateChannelDesc<T>(), where T is the data's {}-byte "
+                           "type. Otherwise pass count={}.",
+                           texel, size - start));
+    }
+    finding.guess(fmt::format("{} is {} x {}: count may have a sizeof too many.", count, size, factor));
   }
   return finding.fix(fmt::format("pass at most count={}, or allocate a larger array.", size - start));
 }

@@ -124,11 +124,13 @@ Finding& advise_run(Finding& finding, const Side& side, const Pointer& pointer, 
   if (value && *value == room) {
     return finding
         .guess(fmt::format("value is {}, the very size of the memory: value and count may be swapped.", *value))
-        .fix(fmt::format("pass the value first and the count last: (devPtr, {}, {}).", count, room));
+        .fix(fmt::format("if so, pass the value first and the count last: (devPtr, {}, {}).", count, room));
   }
   if (const std::uint64_t factor = bounds.offset ? 0 : sizeof_factor(count, bounds.size)) {
-    finding.guess(fmt::format("{} is {} x {}: the allocation's size may lack a sizeof, or count may have one too many.",
-                              count, bounds.size, factor));
+    finding.guess(fmt::format(
+        "{} is {} x {}: {}.", count, bounds.size, factor,
+        factor == 2 ? "the two sizes may be for different types, such as double and float, or one may lack a sizeof"
+                    : "the allocation's size may lack a sizeof, or count may have one too many"));
   } else if (bounds.size == sizeof(Address) && !bounds.offset) {
     finding.guess("8 is the size of a pointer: the allocation may have been sized with sizeof(pointer).");
   } else if (count == bounds.size) {
@@ -150,8 +152,10 @@ Finding& advise_rows(Finding& finding, const Side& side, const Pointer& pointer,
   }
   if (real_pitch) {
     const Extent& made = pointer.allocation->extent;
-    return finding.fix(fmt::format("stay within its {} of {} in {}, or allocate more.", counted(made.height, "row"),
-                                   counted(made.width, "byte"), counted(made.depth, "slice")));
+    return finding.fix(fmt::format("stay within the {}{} of {} that {} was asked for, or allocate more.",
+                                   made.depth > 1 ? counted(made.depth, "slice") + " of " : "",
+                                   counted(made.height, "row"), counted(made.width, "byte"),
+                                   name_of(pointer.allocation->made.api)));
   }
   if (end.pitch > extent.width &&
       saturating_product(extent.width, saturating_product(extent.height, extent.depth)) == room) {

@@ -43,12 +43,27 @@ std::uint64_t managed_variable_size(const Inquiry& inquiry, Address address) {
   return fact && fact->region == Region::Managed && fact->start == address ? fact->size : 0;
 }
 
+// The variable that a copy names in the place of its ordinary buffer.
+const Variable* variable_as_buffer(const Inquiry& inquiry) {
+  const std::string_view buffer = inquiry.call.has("src") ? "src" : "dst";
+  return inquiry.call.has(buffer) ? inquiry.state.code.variable(inquiry.call.value(buffer)) : nullptr;
+}
+
 Finding& advise_symbol(Finding& finding, const Inquiry& inquiry, const Pointer& pointer) {
   const bool copying = inquiry.call.has("count");
   if (pointer.kind == PointerKind::Symbol) {
     return finding.fix(copying ? fmt::format("pass {} itself, and offset={}.", pointer.variable->name(),
                                              saturating_sum(pointer.offset, inquiry.call.value("offset")))
                                : fmt::format("pass {} itself.", pointer.variable->name()));
+  }
+  if (const Variable* misplaced = variable_as_buffer(inquiry)) {
+    const bool writes = inquiry.call.has("src");
+    return finding
+        .guess(fmt::format("{} is the variable {}: the first two arguments may be swapped.", writes ? "src" : "dst",
+                           misplaced->name()))
+        .fix(fmt::format("put the destination first: cudaMemcpyToSymbol({0}, buffer, ...) writes {0}, and "
+                         "cudaMemcpyFromSymbol(buffer, {0}, ...) reads it.",
+                         misplaced->name()));
   }
   if (pointer.cuda_memory() || pointer.kind == PointerKind::Released) {
     return finding.fix(copying ? "copy through a pointer with cudaMemcpy. A symbol is the name of a __device__ or "

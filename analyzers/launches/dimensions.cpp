@@ -80,7 +80,7 @@ bool note_negative(Finding& finding, std::string_view part, const Dim3& size) {
     if (as_int >= 0 || as_int < kPlausible) continue;
     finding
         .guess(fmt::format("{} is {} as an int: the size may have gone negative or overflowed.", sides[axis], as_int))
-        .fix(fmt::format("compute {}.{} in size_t, and check that it is positive before the launch.", part,
+        .fix(fmt::format("compute {}.{} as a long long, and check that it is positive before the launch.", part,
                          kAxes[axis]));
     return true;
   }
@@ -111,10 +111,16 @@ std::string smaller_block_fix(const LaunchRequest& request, std::uint64_t most_t
   Sides grid = sides_of(launch.grid);
   for (std::size_t axis = 0; axis < grid.size(); ++axis) grid[axis] = divided_up(grid[axis] * asked[axis], block[axis]);
   if (!is_legal(request, dim3_of(grid), dim3_of(block))) {
-    return fmt::format("use a block of at most {} threads, such as {}.", most, typed(dim3_of(block)));
+    const bool flat = block[1] == 1 && block[2] == 1;
+    return fmt::format("use a block of at most {} threads{}.", most, flat ? "" : ", such as " + typed(dim3_of(block)));
   }
-  return fmt::format("use at most {} threads a block, and more blocks: {} covers the same threads.", most,
-                     with_sizes(request, dim3_of(grid), dim3_of(block)));
+  // A kernel that was written for one block would silently do the first block's work in each.
+  const bool has_spare = saturating_product(dim3_of(grid).volume(), dim3_of(block).volume()) >
+                         saturating_product(launch.grid.volume(), launch.block.volume());
+  return fmt::format(
+      "use at most {} threads a block, and more blocks: {}. The kernel must index with blockIdx * blockDim + "
+      "threadIdx{}.",
+      most, with_sizes(request, dim3_of(grid), dim3_of(block)), has_spare ? ", and skip indices past the end" : "");
 }
 
 std::optional<Finding> zero_dimension(const Inquiry& inquiry, const LaunchRequest& request) {
@@ -149,6 +155,10 @@ std::optional<Finding> grid_too_large(const Inquiry& inquiry, const LaunchReques
                                   fmt::format("gridDim.{} of {} is {}, but {} allows at most {}.", letter,
                                               request.name(), sides[*axis], request.device->name, limits[*axis]));
   if (note_negative(finding, "gridDim", launch.grid)) return finding;
+  if (limits[*axis] == 1) {
+    return finding.fix(fmt::format(
+        "this GPU's grids have no {0} side: pass 1 as gridDim.{0}, and loop over {0} in the kernel.", letter));
+  }
   std::swap(sides[0], sides[*axis]);
   if (!first_above(dim3_of(sides), limits)) {
     return finding.fix(

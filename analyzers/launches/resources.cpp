@@ -3,6 +3,7 @@
 
 #include "analyzers/launches/checks.hpp"
 #include "analyzers/launches/occupancy.hpp"
+#include "model/call_text.hpp"
 #include "model/compatibility.hpp"
 #include "model/text.hpp"
 
@@ -120,19 +121,21 @@ std::optional<Finding> too_many_registers(const Inquiry& inquiry, const LaunchRe
   const int each = request.resources->registers;
   const std::uint64_t needed = registers_of_block(*request.device, each, request.threads());
   if (needed <= available) return std::nullopt;
-  Finding finding = Finding::proven(
-      request.launch.cooperative ? cudaErrorCooperativeLaunchTooLarge : cudaErrorLaunchOutOfResources,
-      fmt::format("{} uses {} registers a thread, so a block of {} threads takes {}, but {} allows a block {}.",
-                  request.name(), each, request.threads(), needed, request.device->name, available));
+  Finding finding =
+      Finding::proven(request.launch.cooperative ? cudaErrorCooperativeLaunchTooLarge : cudaErrorLaunchOutOfResources,
+                      fmt::format("{} uses {} registers a thread, so a block of {} threads takes {} registers, but {} "
+                                  "allows at most {} a block.",
+                                  request.name(), each, request.threads(), needed, request.device->name, available));
   finding.because(request.sentence());
   if (needed != request.threads() * static_cast<std::uint64_t>(each)) {
-    finding.because("the GPU hands registers out in batches, to whole warps, and the figure counts that.");
+    finding.because(fmt::format("{} is more than {} x {} because the GPU rounds each warp's registers up.", needed,
+                                each, request.threads()));
   }
   return finding.fix(
       fmt::format("{} Or {}", smaller_block_fix(request, request.threads()), fewer_registers_fix(request, available)));
 }
 
-std::optional<Finding> shared_memory_too_large(const Inquiry& /*inquiry*/, const LaunchRequest& request) {
+std::optional<Finding> shared_memory_too_large(const Inquiry& inquiry, const LaunchRequest& request) {
   if (total_shared_bytes(request) == 0) return std::nullopt;
   const std::optional<std::uint64_t> most = most_shared_bytes(*request.device);
   if (!most || total_shared_bytes(request) <= *most) return std::nullopt;
@@ -140,6 +143,12 @@ std::optional<Finding> shared_memory_too_large(const Inquiry& /*inquiry*/, const
                                     fmt::format("{}, but a block on {} can have at most {}.", shared_text(request),
                                                 request.device->name, bytes_text(*most)));
   finding.because(request.sentence());
+  if (const Address size = inquiry.call.value("sharedMem"); size && inquiry.state.streams.streams().find(size)) {
+    return finding
+        .guess(fmt::format("the size is the handle of {}: the stream may be in its place.",
+                           stream_name(size, inquiry.state)))
+        .fix("pass the stream fourth, after the bytes of shared memory: <<<grid, block, 0, stream>>>.");
+  }
   const std::uint64_t room = *most - std::min(*most, static_bytes(request));
   const std::uint64_t blocks = request.launch.grid.volume();
   if (const auto as_int = static_cast<std::int32_t>(request.shared_bytes()); as_int < 0) {
@@ -188,10 +197,10 @@ std::optional<Finding> shared_memory_needs_opt_in(const Inquiry& inquiry, const 
       break;
     }
   }
-  return finding.fix(
-      fmt::format("before this, call cudaFuncSetAttribute({}, cudaFuncAttributeMaxDynamicSharedMemorySize, {}); or "
-                  "pass at most {} bytes.",
-                  request.name(), request.shared_bytes(), *allowed));
+  return finding.fix(fmt::format(
+      "before the launch, call cudaFuncSetAttribute({}, cudaFuncAttributeMaxDynamicSharedMemorySize, {}); or "
+      "pass at most {} bytes.",
+      request.name(), request.shared_bytes(), *allowed));
 }
 
 std::optional<Finding> local_memory_too_large(const Inquiry& inquiry, const LaunchRequest& request) {

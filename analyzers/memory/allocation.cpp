@@ -167,7 +167,9 @@ Answer exceeds_device(const Inquiry& inquiry) {
     return finding.guess("so large a size may come from a variable that was never set, or from a factor too many.")
         .fix("check how the size is computed: it counts bytes.");
   }
-  return finding.fix("work in pieces that fit, or allocate with cudaMallocManaged, which can spill into host memory.");
+  if (inquiry.limit(cudaDevAttrConcurrentManagedAccess) != 1) return finding.fix("work in pieces that fit.");
+  return finding.fix(
+      "work in pieces that fit. If the host has room for the rest, cudaMallocManaged can also spill into its memory.");
 }
 
 Answer exhausted(const Inquiry& inquiry) {

@@ -66,12 +66,12 @@ Answer already_registered(const Inquiry& inquiry) {
   const bool same = other->address == start;
   Finding finding =
       Finding::proven(cudaErrorHostMemoryAlreadyRegistered,
-                      fmt::format("the {} at ptr overlap {} that are already registered, and start {}.",
+                      fmt::format("the {} at ptr overlap an already registered range of {}, which starts {}.",
                                   bytes_text(size), bytes_text(other->size),
                                   same                     ? "at the same address"
                                   : other->address < start ? counted(start - other->address, "byte") + " earlier"
                                                            : counted(other->address - start, "byte") + " later"));
-  finding.because("cudaHostRegister registered them.", inquiry.site_of(other->made));
+  finding.because("cudaHostRegister registered that range.", inquiry.site_of(other->made));
   if (same) finding.guess("the first buffer may have been freed while still registered, and its address used again.");
   return finding.fix("call cudaHostUnregister on the first range before this, or register the whole buffer once.");
 }

@@ -80,7 +80,10 @@ Answer already_released(const Inquiry& inquiry) {
         "call {} last, after every release; mind destructors that run at the end of its scope.", name_of(release)));
   }
   if (inquiry.site_of(*pointer.allocation->released) == user_site(inquiry.call.stack.frames(), inquiry.facts)) {
-    finding.guess("both releases are on this line: an object that owns the pointer may have been copied.");
+    return finding.guess("both releases are on this line: an object that owns the pointer may have been copied.")
+        .fix(
+            "if so, pass that object by reference, and declare its copy constructor and assignment = delete. Otherwise "
+            "set the pointer to nullptr after releasing it.");
   }
   return finding.fix("release it once, and set the pointer to nullptr after that.");
 }

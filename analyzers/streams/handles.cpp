@@ -89,10 +89,9 @@ std::optional<Finding> null_event(const Inquiry& inquiry) {
   for (const Field* field : parameters_of(call, FieldKind::Event)) {
     if (call.value(*field) != 0) continue;
     const bool plain_value = call.api() == Api::cudaIpcGetEventHandle || name_of(call.api()).starts_with("cudaGraph");
-    Finding finding = Finding::proven(plain_value ? cudaErrorInvalidValue : cudaErrorInvalidResourceHandle,
-                                      fmt::format("{} is null: no event was created in it. Unlike stream 0, a null "
-                                                  "event stands for no default.",
-                                                  field->path));
+    Finding finding = Finding::proven(
+        plain_value ? cudaErrorInvalidValue : cudaErrorInvalidResourceHandle,
+        fmt::format("{} is null, which names no event: unlike streams, events have no default.", field->path));
     return add_failed_maker(finding, inquiry, makes_event)
         .fix(call.api() == Api::cudaEventDestroy
                  ? "destroy only what cudaEventCreate made: if (event) cudaEventDestroy(event)."

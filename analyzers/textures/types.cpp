@@ -36,7 +36,11 @@ std::optional<Finding> type_mismatch(const Inquiry& inquiry) {
   if (can_read(declared, stored)) return std::nullopt;
   const std::string name = reference ? reference->name() : "the texture";
   const auto declaration = [&](const ChannelFormat& format) {
-    return reference ? declaration_text(*reference, format) : fmt::format("texture<{}>", format_name(format));
+    if (!reference) return fmt::format("texture<{}>", format_name(format));
+    Reference changed = *reference;
+    // Only 8- and 16-bit integers can be read as normalized floats.
+    if (format != declared && !(is_integer(format) && format.x <= 16)) changed.normalized_read = false;
+    return declaration_text(changed, format);
   };
   Finding finding = Finding::proven(
       cudaErrorInvalidValue,
@@ -46,10 +50,11 @@ std::optional<Finding> type_mismatch(const Inquiry& inquiry) {
   if (source->array) add_array_origin(finding, inquiry, *source->array);
   finding.because(fmt::format("{}, and a bind converts nothing.", difference_text(declared, stored)));
   if (declared.kind == cudaChannelFormatKindFloat && is_integer(stored) && stored.x <= 16) {
-    finding.guess("to get floats from these integers, declare the stored type with cudaReadModeNormalizedFloat.");
+    finding.guess(
+        "if these integers are to be read as floats, declare the stored type with cudaReadModeNormalizedFloat.");
   }
   return finding.fix(fmt::format("if the data is {}, {} {}. If it is {}, declare {} as {}.", format_name(declared),
-                                 source->array ? "allocate and bind the array with" : "pass as desc",
+                                 source->array ? "allocate and bind the array with" : "bind with",
                                  descriptor_code(declared), format_name(stored), name, declaration(stored)));
 }
 
