@@ -5,6 +5,7 @@
 
 #include "interpose/capture.hpp"
 #include "interpose/hook.hpp"
+#include "interpose/roomy_stack.hpp"
 #include "interpose/session.hpp"
 #include "interpose/unwind.hpp"
 
@@ -97,6 +98,7 @@ inline Call& begin_call(ThreadRecord& thread, const EntryFrame& frame, const Hoo
     std::memcpy(&call.bytes[index * sizeof word], &word, sizeof word);
   }
   thread.running = &call;
+  thread.running_frame = reinterpret_cast<Address>(&frame);
   return call;
 }
 
@@ -132,7 +134,9 @@ std::size_t whole_stack(const EntryFrame& frame, const ThreadRecord& thread, con
     call.stack.depth = std::min(stack.size(), Stack::kDepth);
     std::copy_n(stack.begin(), call.stack.depth, call.stack.addresses.begin());
   }
-  session().observe(call, stack, thread);
+  const auto observe = [&] { session().observe(call, stack, thread); };
+  if (call.failed() || session_wants_every_call) return with_room_on_stack(thread, observe);
+  observe();
 }
 
 inline void end_call(ThreadRecord& thread) {
@@ -169,7 +173,7 @@ Word with_injected_last_error(ThreadRecord& thread, const Call& call, Word resul
   cudaError injected = cudaSuccess;
   {
     const KeptErrno kept;
-    injected = tracer.before(call);
+    with_room_on_stack(thread, [&] { injected = tracer.before(call); });
   }
   if (injected != cudaSuccess) {
     call.injected = true;
@@ -190,12 +194,12 @@ using Callbacks = std::vector<std::function<void()>>;
   std::array<Address, kDeepestReportedStack> whole;
   const std::span<const Address> stack(whole.data(), whole_stack(frame, thread, launch_place, whole));
   const auto finish = [&] {
-    if (thread.injected_error != cudaSuccess) {
+    if (thread.injected_error != cudaSuccess && call.function->returns == Returns::Error) {
       read_result(call, with_injected_last_error(thread, call, code_of(call.error, call.runtime_version)));
     }
     if (!call.failed()) capture_results(call, live_stack(thread, frame));
   };
-  callbacks = session().simulate(call, stack, thread, finish);
+  with_room_on_stack(thread, [&] { callbacks = session().simulate(call, stack, thread, finish); });
   return call.function->returns == Returns::Error ? static_cast<Word>(code_of(call.error, call.runtime_version))
                                                   : call.returned;
 }
@@ -256,6 +260,15 @@ using Callbacks = std::vector<std::function<void()>>;
   return result;
 }
 
+// A signal handler can jump out of a call, which then never ends. Its frame is then below ours, or overwritten.
+[[gnu::no_sanitize_address]] bool is_still_running(const ThreadRecord& thread, const EntryFrame& frame) {
+  const auto here = reinterpret_cast<Address>(&frame);
+  if (!thread.stack.holds(here) || !thread.stack.holds(thread.running_frame)) return true;
+  const auto& outer = *reinterpret_cast<const EntryFrame*>(thread.running_frame);
+  return here < thread.running_frame && outer.registers[0] == thread.running->word_at(0) &&
+         outer.registers[1] == thread.running->word_at(sizeof(Word));
+}
+
 [[gnu::noinline]] Word first_or_nested_call(const EntryFrame& frame, const Hook& hook) {
   if (!this_thread) {
     ThreadRecord* thread = nullptr;
@@ -265,7 +278,10 @@ using Callbacks = std::vector<std::function<void()>>;
     }
     return attended_call(*thread, frame, hook);
   }
-  return forward(hook, frame);
+  ThreadRecord& thread = *this_thread;
+  if (is_still_running(thread, frame)) return forward(hook, frame);
+  session().call_was_abandoned(thread);
+  return attended_call(thread, frame, hook);
 }
 
 }  // namespace

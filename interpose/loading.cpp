@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 
 #include "interpose/binding/profiled_program.hpp"
@@ -71,11 +72,32 @@ void at_exit(int status, void* /*data*/) {
 // Registered this early, the handler runs after the destructors of the program and of all its libraries.
 [[gnu::constructor]] void on_load() {
   on_exit(at_exit, nullptr);
+  std::at_quick_exit([] {
+    if (session_if_made()) session().finish();
+  });
   look_at_new_objects();
 }
 
 [[noreturn]] void exit_now(int status) {
-  for (;;) syscall(SYS_exit_group, status_for(status));
+  static int final_status = 0;
+  const auto leave = [](int /*signal*/) { syscall(SYS_exit_group, final_status); };
+  const int changed_status = status_for(status);
+  if (session_if_made() && session().has_more_to_write()) {
+    // This may be a signal handler that interrupted malloc. If writing hangs or crashes, the process still exits as
+    // asked.
+    constexpr unsigned kMostSeconds = 10;
+    final_status = changed_status;
+    sigset_t rescued;
+    sigemptyset(&rescued);
+    for (const int number : {SIGALRM, SIGSEGV, SIGBUS, SIGABRT}) {
+      std::signal(number, leave);
+      sigaddset(&rescued, number);
+    }
+    pthread_sigmask(SIG_UNBLOCK, &rescued, nullptr);
+    alarm(kMostSeconds);
+    session().finish();
+  }
+  for (;;) syscall(SYS_exit_group, changed_status);
 }
 
 }  // namespace
@@ -95,7 +117,7 @@ void __monstartup(u_long lowest, u_long highest) noexcept {
   monstartup(lowest, highest);
 }
 
-// For CUWHY_ERROR_EXITCODE alone: these may be called from a signal handler, where no report can be written.
+// Forked workers end this way, with no exit handlers.
 void _exit(int status) { cuwhy::exit_now(status); }
 void _Exit(int status) noexcept { cuwhy::exit_now(status); }
 

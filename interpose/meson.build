@@ -15,6 +15,7 @@ interpose_sources = files(
   'probes/driver.cpp',
   'probes/live_probes.cpp',
   'probes/symbols.cpp',
+  'roomy_stack.cpp',
   'session.cpp',
   'settings.cpp',
   'simulation/unsimulated.cpp',

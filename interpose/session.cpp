@@ -80,6 +80,11 @@ void Session::load_files() {
   } catch (const InputError& error) {
     record_gap({"not-simulated", fmt::format("CUWHY_SIMULATE is ignored: {}", error.what())});
   }
+  investigation_.suppress_with([this](const Failure& failure) {
+    const bool suppressed = suppressions_ && suppressions_->match(failure);
+    if (suppressed) outputs_.trace(kSuppressedLine);
+    return suppressed;
+  });
   probes_.use(simulator_.get());
   investigation_.report().simulated = simulating();
 }
@@ -230,8 +235,6 @@ void Session::record(const Observed& observed) {
     session_wants_every_call = false;
   }
   if (news.failure && !news.sighting) {
-    news.failure->suppressed = suppressions_ && suppressions_->match(*news.failure);
-    if (news.failure->suppressed) outputs_.trace(suppressed_line(investigation_.report().failures.size() - 1));
     trap_due_ = settings_.trap && !news.failure->suppressed && !news.failure->crashed;
   }
   if (news.gap || (news.failure && !news.failure->suppressed)) unclean_ = true;
@@ -274,7 +277,19 @@ void Session::write_report() {
   if (report.process.pid != pid_) report.process = this_process();
   const bool call_in_hand = this_thread && this_thread->running && !this_thread->running->function->internal();
   report.calls = calls_of_all_threads() + (call_in_hand ? 1 : 0);
+  if (report.complete) return outputs_.write_report(report);
+  // If this report turns out to be the last, it must not read as clean.
+  report.gaps.push_back({"unfinished",
+                         "the process had not reached its exit: it still runs, died or called exec, or could not write "
+                         "its report again."});
   outputs_.write_report(report);
+  report.gaps.pop_back();
+}
+
+void Session::call_was_abandoned(const ThreadRecord& thread) {
+  if (lock_holder_ != &thread) return;
+  lock_holder_ = nullptr;
+  lock_.unlock();
 }
 
 void Session::crashed(const Call& call, const ThreadRecord& thread, std::string_view signal) {
@@ -289,11 +304,11 @@ void Session::crashed(const Call& call, const ThreadRecord& thread, std::string_
 }
 
 void Session::finish() {
-  // The program is exiting from a signal handler or a callback, in the middle of our own work.
-  if (this_thread && lock_holder_ == this_thread) return;
+  // After vfork this is the parent's session. And a signal handler can exit in the middle of our own work.
+  if (pid_ != getpid() || (this_thread && lock_holder_ == this_thread)) return;
   locked([&] {
     Report& report = investigation_.report();
-    if (!begun_ && report.gaps.empty()) return;
+    if (report.complete || (!begun_ && report.gaps.empty())) return;
     begin();
     report.complete = true;
     outputs_.close_trace();
@@ -318,12 +333,14 @@ void Session::after_fork(bool in_child) {
   if (in_child) {
     forget_other_threads();
     pid_ = getpid();
+    injection_counts_.assign(injection_counts_.size(), 0);
     begun_ = false;
     unclean_ = false;
     outputs_.forked();
     facts_.forget_all();
     investigation_.forked();
     investigation_.report().calls = 0;
+    investigation_.report().complete = false;
     if (investigation_.state().started) probes_.leave_driver_alone();
     if (simulator_) simulator_->forked();
     session_wants_every_call = true;

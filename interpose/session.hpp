@@ -1,6 +1,8 @@
 // The tracer's state for the whole process, behind one lock.
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <mutex>
 
@@ -36,9 +38,12 @@ class Session {
                                               const std::function<void()>& finish);
   void observe(const Call& call, std::span<const Address> stack, const ThreadRecord& thread);
 
+  // The program jumped out of a call, perhaps while it was being played under the lock.
+  void call_was_abandoned(const ThreadRecord& thread);
   // From a signal handler.
   void crashed(const Call& call, const ThreadRecord& thread, std::string_view signal);
   void finish();
+  bool has_more_to_write() const { return begun_ && pid_ == getpid(); }
   // Needs no lock, so that _exit can ask.
   int exit_status(int programs_status) const;
 

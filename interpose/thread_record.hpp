@@ -18,7 +18,8 @@ struct alignas(64) ThreadRecord {
   static constexpr std::size_t kHistory = 16;
   static constexpr std::size_t kNestedLaunches = 4;
 
-  Call* running = nullptr;  // the outermost runtime call, while it lasts
+  Call* running = nullptr;    // the outermost runtime call, while it lasts
+  Address running_frame = 0;  // where its EntryFrame is
   std::uint32_t number = 0;
   std::int16_t device = 0;
   std::atomic<std::uint64_t> calls = 0;  // only its own thread writes it
@@ -32,6 +33,7 @@ struct alignas(64) ThreadRecord {
   cudaError injected_error = cudaSuccess;  // until cudaGetLastError takes it
 
   std::array<Call, kHistory> history;
+  void* roomy_stack = nullptr;  // see roomy_stack.hpp
   ThreadRecord* next_spare = nullptr;
   ThreadRecord* next_made = nullptr;
 

@@ -37,7 +37,7 @@ bool is_same_mistake(const Failure& left, const Failure& right) {
   const bool same_place =
       left.site.line ? left.site.line == right.site.line && left.site.file == right.site.file : left.site == right.site;
   return same_place && left.api == right.api && left.error.name == right.error.name &&
-         left.injected == right.injected && rule(left) == rule(right);
+         left.injected == right.injected && left.suppressed == right.suppressed && rule(left) == rule(right);
 }
 
 bool is_followed(Api api) {
@@ -95,7 +95,8 @@ News Investigation::observe_failure(const Observed& observed) {
     news = sight(observed, failure);
   } else if (!is_routine(call) && !call.not_simulated) {
     failure = record(observed, news);
-    if (is_lasting(call.error) && !call.injected) lasting_ = {call.error, failure};
+    // Suppressing a probe for the GPU must not suppress all the work that fails after it.
+    if (is_lasting(call.error) && !call.injected && !is_suppressed(failure)) lasting_ = {call.error, failure};
     state_.apply(call);
   }
   keep_bounded(last_errors_);
@@ -111,11 +112,13 @@ std::size_t Investigation::record(const Observed& observed, News& news) {
       std::find_if(tried.begin(), tried.end(), [&](const auto& entry) { return entry.first == arguments; });
   std::vector<Failure>& failures = report_.failures;
   std::size_t index = kNoFailure;
-  if (same != tried.end() || tried.size() == kMostArgumentsTried) {
+  const bool tried_enough = tried.size() == kMostArgumentsTried;
+  if (same != tried.end() || (tried_enough && !is_suppressed(tried.back().second))) {
     index = (same != tried.end() ? *same : tried.back()).second;
   } else {
     const Inquiry inquiry{observed.call, state_, facts_};
     Failure failure = describe_failure(inquiry, observed.stack, observed.crash);
+    failure.suppressed = is_suppressed_ && is_suppressed_(failure);
     index = std::find_if(failures.begin(), failures.end(),
                          [&](const Failure& known) { return is_same_mistake(known, failure); }) -
             failures.begin();
@@ -126,6 +129,7 @@ std::size_t Investigation::record(const Observed& observed, News& news) {
       failure.recent_calls = describe_recent(inquiry, observed.recent());
       news.failure = &failures.emplace_back(std::move(failure));
     }
+    if (tried_enough) tried.pop_back();
     tried.emplace_back(arguments, index);
   }
   if (index != kNoFailure) {

@@ -34,6 +34,8 @@ class Investigation {
  public:
   explicit Investigation(FactLog& facts) : facts_(facts) {}
 
+  // Asked of each failure before it is merged with others, since a known failure must not hide a new one.
+  void suppress_with(std::function<bool(const Failure&)> is_suppressed) { is_suppressed_ = std::move(is_suppressed); }
   News observe(const Observed& observed);
   // Null when the report has it already.
   const Gap* add_gap(const Gap& gap);
@@ -59,11 +61,15 @@ class Investigation {
     std::size_t failure;
   };
 
+  bool is_suppressed(std::size_t failure) const {
+    return failure != kNoFailure && report_.failures[failure].suppressed;
+  }
   News observe_failure(const Observed& observed);
   std::size_t record(const Observed& observed, News& news);
   News sight(const Observed& observed, std::size_t failure);
 
   FactLog& facts_;
+  std::function<bool(const Failure&)> is_suppressed_;
   State state_;
   Report report_;
   std::unordered_map<std::uint64_t, Repeats> repeats_;

@@ -92,7 +92,9 @@ const Function& function_in(const Json& record, int runtime_version) {
 
 class Replay {
  public:
-  explicit Replay(const ReplayOptions& options) : options_(options) {}
+  explicit Replay(const ReplayOptions& options) : options_(options) {
+    investigation_.suppress_with([this](const Failure&) { return next_is_suppressed_; });
+  }
 
   void read_header(const Json& record) {
     const auto schema = record.find("schema");
@@ -123,8 +125,7 @@ class Replay {
     } else if (type == "note") {
       investigation_.add_note(text_in(record.at(type)));
     } else if (type == "suppressed") {
-      const auto index = record.at(type).get<std::size_t>();
-      if (index < report().failures.size()) report().failures[index].suppressed = true;
+      next_is_suppressed_ = true;
     } else if (type == "fork") {
       read_fork(record.at(type));
     } else if (type == "end") {
@@ -181,24 +182,42 @@ class Replay {
 
   void observe(const Call& call, std::span<const Address> stack, const std::string& crash) {
     if (options_.visit) options_.visit(call, investigation_.state(), facts_);
-    if (histories_.size() > kMostHistories) histories_.erase(histories_.begin());
-    std::deque<Call>& history = histories_[call.thread];
+    std::deque<Call>& history = history_of(call.thread);
     const auto recent = [&] {
       RecentCalls calls;
       for (const Call& earlier : history) calls.push_back(&earlier);
       return calls;
     };
     investigation_.observe({call, stack, recent, crash});
+    next_is_suppressed_ = false;
     if (!is_programs_call(call)) return;
     ++report().calls;
     if (history.size() == kRecentCalls) history.pop_front();
     history.push_back(call);
   }
 
+  // A trace does not say when a thread ends, so the one that has been silent longest makes room.
+  std::deque<Call>& history_of(std::uint32_t thread) {
+    if (histories_.size() == kMostHistories && !histories_.contains(thread)) {
+      histories_.erase(std::min_element(histories_.begin(), histories_.end(), [](const auto& left, const auto& right) {
+        return left.second.last_used < right.second.last_used;
+      }));
+    }
+    History& history = histories_[thread];
+    history.last_used = report().calls;
+    return history.calls;
+  }
+
+  struct History {
+    std::uint64_t last_used = 0;
+    std::deque<Call> calls;
+  };
+
   const ReplayOptions& options_;
+  bool next_is_suppressed_ = false;
   FactLog facts_;
   Investigation investigation_{facts_};
-  std::map<std::uint32_t, std::deque<Call>> histories_;
+  std::map<std::uint32_t, History> histories_;
 };
 
 class Lines {

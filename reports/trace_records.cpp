@@ -32,6 +32,4 @@ std::string fork_line(const Origin& started) {
   return line("fork", {{"api", name_of(started.api)}, {"thread", started.thread}, {"stack", std::move(stack)}});
 }
 
-std::string suppressed_line(std::size_t failure) { return line("suppressed", failure); }
-
 }  // namespace cuwhy

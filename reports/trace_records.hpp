@@ -14,7 +14,8 @@ std::string gap_line(const Gap& gap);
 std::string note_line(const std::string& note);
 // In the trace of a child whose parent had started the driver: the call that did.
 std::string fork_line(const Origin& started);
-std::string suppressed_line(std::size_t failure);
+// Stands before the call whose failure is suppressed.
+inline constexpr std::string_view kSuppressedLine = "{\"type\":\"suppressed\"}\n";
 inline constexpr std::string_view kEndLine = "{\"type\":\"end\"}\n";
 
 }  // namespace cuwhy

@@ -95,8 +95,7 @@ std::optional<KernelResources> LiveProbes::resources(const Module& module, const
 std::optional<PointerFact> LiveProbes::pointer(Address address) {
   if (auto known = simulator_ ? simulator_->pointer(address) : driver() ? driver()->pointer(address) : std::nullopt)
     return known;
-  if (this_thread && this_thread->stack.holds(address) &&
-      address >= reinterpret_cast<Address>(__builtin_frame_address(0))) {
+  if (this_thread && this_thread->stack.holds(address) && address >= this_thread->running_frame) {
     return PointerFact{Region::Stack, this_thread->stack.low, this_thread->stack.high - this_thread->stack.low};
   }
   std::optional<PointerFact> fact = mapping_at(address);

@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <csetjmp>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -212,6 +213,52 @@ void fail_at_many_places(std::integer_sequence<int, kPlace...> /*places*/) {
   (cudaSetDevice(100 + kPlace), ...);
 }
 
+void small_stack() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 32 << 10);
+  pthread_t thread{};
+  cudaGetLastError();  // The runtime's own start-up needs more.
+  pthread_create(
+      &thread, &attributes, [](void*) { return fail(), static_cast<void*>(nullptr); }, nullptr);
+  pthread_join(thread, nullptr);
+}
+
+void jump_out_of_a_call() {
+  static sigjmp_buf way_out;
+  std::signal(SIGSEGV, [](int) { siglongjmp(way_out, 1); });
+  if (sigsetjmp(way_out, 1) == 0) cudaRuntimeGetVersion(kWild);
+  fail();
+}
+
+void known_caller() { fail(); }
+
+void two_callers() {
+  known_caller();
+  fail();
+}
+
+void new_mistake_after_many() {
+  for (unsigned turn = 0; turn <= 40; ++turn) idle < <<1, turn<40 ? 2000 + turn : 0>>>(nullptr);
+}
+
+void probe_then_work() {
+  int count = 0;
+  cudaGetDeviceCount(&count);
+  fail();
+}
+
+void handle_an_error() {
+  void* memory = nullptr;
+  std::puts(cudaGetErrorString(cudaMalloc(&memory, 64)));
+  std::puts(cudaGetErrorName(cudaGetLastError()));
+}
+
+void killed_while_well() {
+  succeed();
+  std::raise(SIGKILL);
+}
+
 void move_then_fail() {
   if (chdir("/") == 0) fail();
 }
@@ -238,7 +285,15 @@ int main(int argc, char** argv) {
       {"coroutine", coroutine},
       {"repeat", repeat},
       {"many_places", [] { fail_at_many_places(std::make_integer_sequence<int, 300>()); }},
+      {"small_stack", small_stack},
+      {"jump_out_of_a_call", jump_out_of_a_call},
+      {"two_callers", two_callers},
+      {"new_mistake_after_many", new_mistake_after_many},
+      {"probe_then_work", probe_then_work},
+      {"handle_an_error", handle_an_error},
+      {"killed_while_well", killed_while_well},
       {"move_then_fail", move_then_fail},
+
   };
   if (argc > 2) argument = argv[2];
   scenarios.at(argc > 1 ? argv[1] : "nothing")();

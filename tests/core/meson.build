@@ -11,5 +11,5 @@ watched = files(
 foreach name, sanitizers : {'thread': 'thread', 'address': 'address,undefined'}
   flags = ['-fsanitize=' + sanitizers, '-fno-sanitize-recover=all']
   test_tools += executable('stress_' + name, 'stress.cpp', watched, dependencies: tracer, cpp_args: flags,
-    link_args: flags, override_options: ['optimization=0'], build_by_default: false)
+    link_args: [flags, '-static-libgcc'], override_options: ['optimization=0'], build_by_default: false)
 endforeach

@@ -92,7 +92,7 @@ def test_a_sudden_death_loses_no_failure(gpu, tmp_path, how, status):
     assert result.status == status
     assert lines_in(result.failures) == [line_of("fail"), line_of("fail_differently")]
     assert len(calls_in(tmp_path / "trace")) == 2
-    assert not result.report["complete"]
+    assert result.report["complete"] == (how == "_exit")
 
 
 def test_a_crash_inside_a_call_names_the_call(gpu, tmp_path):
@@ -162,3 +162,18 @@ def test_a_program_with_address_sanitizer(gpu):
     result = traced(program, "observe", ASAN_OPTIONS="protect_shadow_gap=0:detect_leaks=0", **gpu)
     assert result.status == 0, result.stderr
     assert result.failures[0]["api"] in ("cudaGetDeviceCount", "cudaSetDevice")
+
+
+def test_a_failure_on_a_small_stack(gpu):
+    result = traced(lives(), "small_stack", **gpu)
+    assert result.status == 0
+    assert line_of("fail") in lines_in(result.failures)
+
+
+def test_a_thread_that_jumps_out_of_a_call_is_still_traced(gpu):
+    assert lines_in(traced(lives(), "jump_out_of_a_call", **gpu).failures) == [line_of("fail")]
+
+
+def test_a_process_that_never_finished_is_not_clean():
+    report = traced(lives(), "killed_while_well").report
+    assert (report["verdict"], [gap["kind"] for gap in report["gaps"]]) == ("inconclusive", ["unfinished"])

@@ -1,10 +1,11 @@
 """The CUWHY_ variables, and the caps on what is reported."""
 
+import json
 import socket
 
 import pytest
 from support.lives import lives
-from support.running import checked_report, traced
+from support.running import checked_report, cuwhy, traced
 
 
 @pytest.mark.parametrize(
@@ -83,3 +84,25 @@ def test_the_caps_on_failures_are_announced():
     assert [(gap["kind"], gap["count"]) for gap in result.report["gaps"]] == [("too-many-failures", 44)]
     assert result.stderr.count("failed with") == 20
     assert "further ones are only in the report" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("scenario", "known", "gpu"),
+    [
+        ("two_callers", "caller = known_caller", "h100"),
+        ("new_mistake_after_many", "rule = launch.block-too-large", "h100"),
+        ("probe_then_work", "call = cudaGetDeviceCount", None),
+    ],
+)
+def test_a_known_failure_hides_no_new_one(scenario, known, gpu, tmp_path):
+    (tmp_path / "known").write_text(f"version = 1\n[known]\n{known}\n")
+    variables = {"CUWHY_SUPPRESS": tmp_path / "known", "CUWHY_TRACE": tmp_path / "trace", "CUWHY_SIMULATE": gpu}
+    result = traced(lives(), scenario, CUDA_VISIBLE_DEVICES=None if gpu else "", **variables)
+    assert [failure["suppressed"] for failure in result.failures] == [True, False]
+    assert json.loads(cuwhy("analyze", tmp_path / "trace", "--format", "json").stdout) == result.report
+
+
+@pytest.mark.parametrize("gpu", [None, "h100"])
+def test_an_injected_error_is_handled_like_a_real_one(gpu):
+    result = traced(lives(), "handle_an_error", CUWHY_INJECT="cudaMalloc=cudaErrorMemoryAllocation", CUWHY_SIMULATE=gpu)
+    assert result.stdout == "out of memory\ncudaErrorMemoryAllocation\n"
