@@ -1,6 +1,8 @@
 // Reading debug information and writing a report take more stack than some programs give their threads.
 #pragma once
 
+#include <functional>
+
 #include "interpose/thread_record.hpp"
 
 namespace cuwhy {
