@@ -282,6 +282,10 @@ class RunCommand : public Command {
                                        "its kernels' results, which a simulation lacks, pass --ignore-program-exit.",
                                        where, ending.status)});
     }
+    if (report.simulated && ending.status != 0 && ignore_program_exit_) {
+      // The user expects it to fail its own checks, and an assert is one way to.
+      std::erase_if(report.gaps, [](const Gap& gap) { return gap.kind == "unfinished"; });
+    }
     if (!report.simulated && ending.status != 0 && ignore_program_exit_) {
       report.notes.emplace_back("--ignore-program-exit applies only to simulated runs.");
     }

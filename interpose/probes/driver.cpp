@@ -56,7 +56,8 @@ void DriverApi::find() {
     }
   }
   dlerror();  // The program must not find our message there.
-  found_driver = driver;
+  // Two threads can get here together.
+  if (const DriverApi* none = nullptr; !found_driver.compare_exchange_strong(none, driver)) delete driver;
 }
 
 const DriverApi* DriverApi::found() { return found_driver.load(std::memory_order_acquire); }
@@ -155,9 +156,13 @@ std::optional<std::vector<std::string>> DriverApi::new_log_lines() const {
     const std::string_view line = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     if (line.find(own_thread) == std::string_view::npos) continue;
+    // Each failure in the driver ends with a "Returning" line, and only the last can be this call's.
+    if (!lines.empty() && lines.back().starts_with("Returning ")) lines.clear();
     if (lines.size() == kMostLines) lines.erase(lines.begin());
     lines.emplace_back(trimmed(line.substr(line.find("] ") + 1)));
   }
+  // The runtime asks for the current context as a matter of course, and makes one when there is none.
+  if (!lines.empty() && lines.back().find("from cuCtxGetDevice") != std::string::npos) lines.clear();
   return lines;
 }
 

@@ -239,7 +239,10 @@ void two_callers() {
 }
 
 void new_mistake_after_many() {
-  for (unsigned turn = 0; turn <= 40; ++turn) idle < <<1, turn<40 ? 2000 + turn : 0>>>(nullptr);
+  for (unsigned turn = 0; turn <= 40; ++turn) {
+    const unsigned block = turn == 40 ? 0 : 2000 + turn;
+    idle<<<1, block>>>(nullptr);
+  }
 }
 
 void probe_then_work() {

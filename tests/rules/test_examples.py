@@ -1,7 +1,6 @@
 """Every example, for each toolkit that has it: replayed from its real recording, simulated, and live on a GPU."""
 
 import functools
-import itertools
 import json
 import re
 import subprocess
@@ -84,7 +83,7 @@ def calls_by_thread(traces, collapse_repeats):
             if record["type"] == "call":
                 sequences.setdefault((process, record["thread"]), []).append((record["api"], record.get("error")))
     if collapse_repeats:
-        return {thread: [call for call, _ in itertools.groupby(calls)] for thread, calls in sequences.items()}
+        return {thread: list(dict.fromkeys(map(str, calls))) for thread, calls in sequences.items()}
     return sequences
 
 
