@@ -39,7 +39,7 @@ double get_device_on_16_threads(long count) {
   std::atomic<int> ready{0};
   for (double& time : times) {
     threads.emplace_back([&] {
-      get_device(100);
+      cudaSetDevice(0);  // With no context of its own, a thread takes a lock in every call.
       for (++ready; ready < kThreads;) std::this_thread::yield();
       time = get_device(count);
     });

@@ -171,7 +171,7 @@ Word with_injected_last_error(ThreadRecord& thread, const Call& call, Word resul
                                    bool& told) {
   Session& tracer = session();
   cudaError injected = cudaSuccess;
-  {
+  if (tracer.wants_notice_of(call)) {
     const KeptErrno kept;
     with_room_on_stack(thread, [&] { injected = tracer.before(call); });
   }
@@ -231,7 +231,7 @@ using Callbacks = std::vector<std::function<void()>>;
     call.stack.depth = 0;
     const Address name = call.first(FieldKind::String).value_or(0);
     call.text = name ? reinterpret_cast<const char*>(name) : "";
-  } else {
+  } else if (!hook.plain || thread.calls.load(std::memory_order_relaxed) == 0) {
     call.stack.depth = unwind(frame, thread.stack, call.stack.addresses);
   }
 

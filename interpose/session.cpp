@@ -147,7 +147,7 @@ void Session::code_was_unloaded() {
 
 cudaError Session::before(const Call& call) {
   cudaError injected = cudaSuccess;
-  if (call.function->internal() || (DriverApi::found() && settings_.injections.empty() && begun_)) return injected;
+
   locked([&] {
     begin();
     if (!investigation_.state().started && starts_driver(*call.function)) probes_.read_visible_devices();

@@ -29,7 +29,10 @@ class Session {
   void add_note(const std::string& note);
   void code_was_unloaded();
 
-  // While session_wants_every_call. Gives the error that the user asked this call to fail with, if any.
+  bool wants_notice_of(const Call& call) const {
+    return !call.function->internal() && !(DriverApi::found() && settings_.injections.empty() && begun_);
+  }
+  // Gives the error that the user asked this call to fail with, if any.
   cudaError before(const Call& call);
   bool simulating() const { return simulator_ != nullptr; }
   bool simulates(const Function& function) const { return simulating() && Simulator::plays(function); }

@@ -12,6 +12,8 @@
 namespace cuwhy {
 namespace {
 
+using namespace std::string_view_literals;
+
 // Gathers small pieces in a buffer, which is several times quicker than appending each to a string.
 class Writer {
  public:
@@ -19,24 +21,21 @@ class Writer {
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
 
-  void text(std::string_view piece) {
-    if (piece.size() > room()) flush();
-    if (piece.size() > room()) {
-      out_ += piece;
-      return;
-    }
+  // Inlined, a literal becomes a store or two.
+  [[gnu::always_inline]] void text(std::string_view piece) {
+    if (piece.size() > room()) return overflow(piece);
     std::memcpy(&buffer_[used_], piece.data(), piece.size());
     used_ += piece.size();
   }
 
-  template <class Integer>
-  void number(Integer value, int base = 10) {
+  template <int kBase = 10, class Integer>
+  void number(Integer value) {
     constexpr std::size_t kLongestNumber = 24;
     if (room() < kLongestNumber) flush();
-    used_ = std::to_chars(&buffer_[used_], &buffer_[used_] + kLongestNumber, value, base).ptr - buffer_.data();
+    used_ = std::to_chars(&buffer_[used_], &buffer_[used_] + kLongestNumber, value, kBase).ptr - buffer_.data();
   }
 
-  void quoted(std::string_view plain) {
+  [[gnu::always_inline]] void quoted(std::string_view plain) {
     text("\"");
     text(plain);
     text("\"");
@@ -44,7 +43,7 @@ class Writer {
 
   void address(Address value) {
     text("\"0x");
-    number(value, 16);
+    number<16>(value);
     text("\"");
   }
 
@@ -63,6 +62,11 @@ class Writer {
   }
 
  private:
+  [[gnu::noinline]] void overflow(std::string_view piece) {
+    flush();
+    out_ += piece;
+  }
+
   std::size_t room() const { return buffer_.size() - 1 - used_; }
 
   std::string& out_;
@@ -74,7 +78,7 @@ void write_string(Writer& out, std::string_view text) {
   out.text("\"");
   for (const char letter : valid_utf8(text)) {
     const bool plain = letter != '"' && letter != '\\' && static_cast<unsigned char>(letter) >= ' ';
-    out.text(plain ? std::string_view(&letter, 1) : fmt::format("\\u{:04x}", static_cast<int>(letter)));
+    out.text(plain ? std::string(1, letter) : fmt::format("\\u{:04x}", static_cast<int>(letter)));
   }
   out.text("\"");
 }
@@ -135,7 +139,8 @@ class Nesting {
 
  private:
   void key(std::string_view name) {
-    out_.text(first_ ? "\"" : ",\"");
+    if (!first_) out_.text(",");
+    out_.text("\"");
     out_.text(name);
     out_.text("\":");
     first_ = false;
@@ -179,7 +184,7 @@ void write_arguments(Writer& out, const Call& call, bool with_kernel_arguments) 
 void append_call_line(std::string& out, const Call& call, std::span<const Address> stack, std::string_view crash) {
   Writer writer(out);
   const std::string_view api = name_of(call.api());
-  writer.text(call.function->internal() ? R"({"type":"registration","api":")" : R"({"type":"call","api":")");
+  writer.text(call.function->internal() ? R"({"type":"registration","api":")"sv : R"({"type":"call","api":")"sv);
   writer.text(api);
   if (call.function->symbol.size() != api.size()) {
     writer.text(R"(","symbol":")");
@@ -190,9 +195,11 @@ void append_call_line(std::string& out, const Call& call, std::span<const Addres
   if (!crash.empty()) {
     writer.text(R"(,"crash":)");
     writer.quoted(crash);
+  } else if (call.function->returns == Returns::Error && !call.failed()) {
+    writer.text(R"(,"error":{"name":"cudaSuccess","code":0})");
   } else if (call.function->returns == Returns::Error) {
     writer.text(R"(,"error":{"name":)");
-    writer.quoted(call.failed() ? std::string_view(error_name(call.error)) : "cudaSuccess");
+    writer.quoted(error_name(call.error));
     writer.text(R"(,"code":)");
     writer.number(code_of(call.error, call.runtime_version));
     writer.text("}");
