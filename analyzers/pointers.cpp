@@ -188,6 +188,7 @@ std::string pointer_text(const Inquiry& inquiry, const Pointer& pointer) {
 
 const FailedCall* failed_allocation(const Inquiry& inquiry) {
   const auto& failures = inquiry.state.failures;
+  // NOLINTNEXTLINE(modernize-loop-convert): clang 14 cannot compile libstdc++'s views::reverse
   for (auto failure = failures.rbegin(); failure != failures.rend(); ++failure) {
     const Api api = failure->call.api();
     if (name_of(api).starts_with("cudaMalloc") ||

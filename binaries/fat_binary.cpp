@@ -91,10 +91,11 @@ std::vector<Bytes> fat_binaries_at(std::uint64_t wrapper) {
   if (fields.magic != FatBinaryWrapper::kMagic) throw InputError("the module was not registered with a fat binary");
   std::vector<Bytes> fat_binaries = {mapped_fat_binary(fields.data)};
   if (fields.version != FatBinaryWrapper::kLinked || fields.parts == 0) return fat_binaries;
-  for (std::uint64_t next = fields.parts; const auto part = mapped_value<std::uint64_t>(next); next += sizeof next) {
+  for (std::uint64_t next = fields.parts;; next += sizeof next) {
+    const auto part = mapped_value<std::uint64_t>(next);
+    if (part == 0) return fat_binaries;
     fat_binaries.push_back(mapped_fat_binary(part));
   }
-  return fat_binaries;
 }
 
 GpuCode read_gpu_code(std::span<const Bytes> fat_binaries) {

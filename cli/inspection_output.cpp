@@ -164,7 +164,7 @@ std::string gpu_row(const Inspection& inspection, const Profile& gpu) {
 std::string gpu_advice(const Inspection& inspection, const Profile& gpu) {
   const int capability = gpu.device.capability();
   const GpuFit result = fit_on(inspection, capability);
-  const auto text =
+  auto text =
       fmt::format("  {} ({}): runs {}\n", printable(gpu.device.name), sm_name(capability), fit_text(result.fit));
   if (result.fit == Fit::Native) return text;
   const char* has = runs(result.fit) ? "only PTX for it, which the driver must compile first," : "no code for it";

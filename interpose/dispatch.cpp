@@ -134,9 +134,7 @@ std::size_t whole_stack(const EntryFrame& frame, const ThreadRecord& thread, con
     call.stack.depth = std::min(stack.size(), Stack::kDepth);
     std::copy_n(stack.begin(), call.stack.depth, call.stack.addresses.begin());
   }
-  const auto observe = [&] { session().observe(call, stack, thread); };
-  if (call.failed() || session_wants_every_call) return with_room_on_stack(thread, observe);
-  observe();
+  with_room_on_stack(thread, [&] { session().observe(call, stack, thread); });
 }
 
 inline void end_call(ThreadRecord& thread) {
@@ -148,7 +146,8 @@ inline void end_call(ThreadRecord& thread) {
 Word follow_configuration(ThreadRecord& thread, const EntryFrame& frame, const Hook& hook) {
   if (hook.function->api == Api::cudaPushCallConfiguration) {
     Stack& place = thread.launch_places[thread.pushed_launches++ % ThreadRecord::kNestedLaunches];
-    place.depth = unwind(frame, thread.stack, place.addresses);
+    // The line itself, and its caller, by which a failure's whole stack is joined to it.
+    place.depth = unwind(frame, thread.stack, std::span(place.addresses).first(2));
   } else if (thread.pushed_launches > 0) {
     thread.popped_launch = &thread.launch_places[--thread.pushed_launches % ThreadRecord::kNestedLaunches];
   }
@@ -231,7 +230,7 @@ using Callbacks = std::vector<std::function<void()>>;
     call.stack.depth = 0;
     const Address name = call.first(FieldKind::String).value_or(0);
     call.text = name ? reinterpret_cast<const char*>(name) : "";
-  } else if (!hook.plain || thread.calls.load(std::memory_order_relaxed) == 0) {
+  } else if (!hook.plain || is_stream_work(api) || thread.calls.load(std::memory_order_relaxed) == 0) {
     call.stack.depth = unwind(frame, thread.stack, call.stack.addresses);
   }
 
@@ -244,7 +243,12 @@ using Callbacks = std::vector<std::function<void()>>;
   } else {
     read_result(call, result);
     if (!call.failed()) capture_results(call, live);
-    if (attentive || hook.followed || call.failed()) tell_session(thread, frame, call, launch_place);
+    if (attentive || call.failed()) {
+      tell_session(thread, frame, call, launch_place);
+    } else if (hook.followed) {
+      const KeptErrno kept;
+      session().follow(call);
+    }
   }
   if (api == Api::cudaSetDevice && !call.failed()) thread.device = static_cast<std::int16_t>(call.word_at(0));
   if (!internal) thread.count_call();
@@ -284,6 +288,11 @@ using Callbacks = std::vector<std::function<void()>>;
   return attended_call(thread, frame, hook);
 }
 
+// While a capture is open, the session hears of every call anyway.
+bool matters_only_in_capture(Api api) {
+  return is_stream_work(api) && !is_launch(api) && !MemoryState::follows(api) && api != Api::cudaLaunchHostFunc;
+}
+
 }  // namespace
 
 extern "C" [[gnu::used]] Word cuwhy_dispatch(const EntryFrame& frame, const Hook& hook) {
@@ -310,7 +319,7 @@ extern "C" [[gnu::used]] Word cuwhy_dispatch(const EntryFrame& frame, const Hook
 
 Hook* make_hook(const Function& function, std::uint8_t runtime) {
   auto* hook = new Hook{&function, nullptr, session().version_of(runtime), runtime};
-  hook->followed = State::follows(function.api);
+  hook->followed = State::follows(function.api) && !matters_only_in_capture(function.api);
   hook->has_int_result = function.captures.size() == 1 && function.captures[0].size == sizeof(int) &&
                          is_certain_result(function, function.captures[0]);
   hook->plain = !hook->followed && !function.internal() && !is_launch(function.api) &&

@@ -111,10 +111,10 @@ extern "C" {
 void __gmon_start__() { cuwhy::look_at_new_objects(); }
 
 // A program built with -pg hides the hook above, and calls this one instead. glibc's is also named monstartup.
-void __monstartup(u_long lowest, u_long highest) noexcept {
+void __monstartup(u_long lowpc, u_long highpc) noexcept {
   cuwhy::take_over_gmon_start(__builtin_return_address(0), cuwhy::look_at_new_objects);
   cuwhy::look_at_new_objects();
-  monstartup(lowest, highest);
+  monstartup(lowpc, highpc);
 }
 
 // Forked workers end this way, with no exit handlers.

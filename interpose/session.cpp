@@ -40,6 +40,10 @@ Observed observed_on(const ThreadRecord& thread, const Call& call, std::span<con
   return {call, stack, [&thread] { return thread.recent_calls(); }, crash};
 }
 
+Gap internal_error(const std::exception& error) {
+  return {"internal-error", fmt::format("cuwhy failed to handle a call: {}", error.what())};
+}
+
 // Asks what a rule might, so that the trace can also be put to rules that are written later.
 void ask_for_audit(const Inquiry& inquiry, FactLog& facts) {
   for (const Field& field : inquiry.call.function->fields) {
@@ -100,8 +104,7 @@ void Session::locked(Work work) {
       work();
     } catch (const std::exception& error) {
       unclean_ = true;
-      const Gap* gap =
-          investigation_.add_gap({"internal-error", fmt::format("cuwhy failed to handle a call: {}", error.what())});
+      const Gap* gap = investigation_.add_gap(internal_error(error));
       if (gap) outputs_.show(*gap);
     }
     lock_holder_.store(nullptr, std::memory_order_relaxed);
@@ -181,6 +184,25 @@ std::vector<std::function<void()>> Session::simulate(Call& call, std::span<const
   return std::move(played.callbacks);
 }
 
+void Session::follow(const Call& call) {
+  try {
+    const std::lock_guard lock(lock_);
+    lock_holder_.store(this_thread, std::memory_order_relaxed);
+    investigation_.follow(call);
+    update_attention();
+    lock_holder_.store(nullptr, std::memory_order_relaxed);
+  } catch (const std::exception& error) {
+    add_gap(internal_error(error));
+  }
+}
+
+void Session::update_attention() {
+  const State& state = investigation_.state();
+  const bool wanted = watches_every_call_ || !begun_ || !state.started || !state.streams.captures().open().empty();
+  // Every call reads it, so it is not written without need.
+  if (session_wants_every_call.load(std::memory_order_relaxed) != wanted) session_wants_every_call = wanted;
+}
+
 void Session::observe(const Call& call, std::span<const Address> stack, const ThreadRecord& thread) {
   if (!DriverApi::found() && !simulating() && !call.injected && !call.function->internal() &&
       (call.failed() || starts_driver(*call.function))) {
@@ -231,9 +253,7 @@ void Session::record(const Observed& observed) {
 
   const News news = investigation_.observe(observed);
   if (outputs_.tracing()) trace(observed);
-  if (!watches_every_call_ && session_wants_every_call && begun_ && investigation_.state().started) {
-    session_wants_every_call = false;
-  }
+  update_attention();
   if (news.failure && !news.sighting) {
     trap_due_ = settings_.trap && !news.failure->suppressed && !news.failure->crashed;
   }

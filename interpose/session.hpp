@@ -15,7 +15,7 @@ namespace cuwhy {
 
 inline constexpr std::size_t kDeepestReportedStack = 48;
 
-// True until the driver has started, and for good under a setting that concerns every call.
+// True until the driver has started, while a capture is open, and for good under a setting that concerns every call.
 extern constinit std::atomic<bool> session_wants_every_call;
 
 // No exception leaves a member: a fault of the tracer's becomes a gap in the report, and the program runs on.
@@ -39,6 +39,8 @@ class Session {
   // Plays the call, runs `finish` to complete its record, and observes it. Gives the callbacks that are due.
   std::vector<std::function<void()>> simulate(Call& call, std::span<const Address> stack, const ThreadRecord& thread,
                                               const std::function<void()>& finish);
+  // The short way, for a successful call that only the State needs to hear of.
+  void follow(const Call& call);
   void observe(const Call& call, std::span<const Address> stack, const ThreadRecord& thread);
 
   // The program jumped out of a call, perhaps while it was being played under the lock.
@@ -58,6 +60,7 @@ class Session {
   void locked(Work work);
   void load_files();
   void begin();
+  void update_attention();
   void record(const Observed& observed);
   void trace(const Observed& observed);
   void wait_for_launch(const Call& call, const ThreadRecord& thread);

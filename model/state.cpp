@@ -1,26 +1,50 @@
 #include "model/state.hpp"
 
 namespace cuwhy {
+namespace {
+
+// Which parts of the State a call concerns. It is worked out once, since each launch asks.
+struct Followers {
+  bool memory, arrays, code, launches, streams;
+};
+
+const Followers& followers_of(Api api) {
+  static const auto table = [] {
+    std::array<Followers, kApiCount> all{};
+    for (std::size_t index = 0; index < kApiCount; ++index) {
+      const auto each = static_cast<Api>(index);
+      const bool resets = each == Api::cudaDeviceReset || each == Api::cudaThreadExit;
+      all[index] = {resets || MemoryState::follows(each), resets || ArrayState::follows(each),
+                    resets || CodeState::follows(each), resets || LaunchState::follows(each),
+                    resets || StreamState::follows(each)};
+    }
+    return all;
+  }();
+  return table[static_cast<std::size_t>(api)];
+}
+
+}  // namespace
 
 bool State::follows(Api api) {
-  return api == Api::cudaDeviceReset || api == Api::cudaThreadExit || MemoryState::follows(api) ||
-         ArrayState::follows(api) || CodeState::follows(api) || LaunchState::follows(api) || StreamState::follows(api);
+  const Followers& parts = followers_of(api);
+  return parts.memory || parts.arrays || parts.code || parts.launches || parts.streams;
 }
 
 void State::apply(const Call& call) {
   const Origin origin{call.api(), call.thread, ++serial_, call.stack};
   if (!started && starts_driver(*call.function) && !call.injected) started = origin;
   // A failed call can end a capture, or undo a texture's binding.
-  streams.apply(call, origin);
-  arrays.apply(call, origin);
+  const Followers& parts = followers_of(call.api());
+  if (parts.streams || call.failed()) streams.apply(call, origin);
+  if (parts.arrays) arrays.apply(call, origin);
   if (call.failed()) {
     if (failures.size() == kRememberedFailures) failures.pop_front();
     failures.push_back({call, origin});
     return;
   }
-  memory.apply(call, origin);
-  code.apply(call, origin);
-  launches.apply(call, origin);
+  if (parts.memory) memory.apply(call, origin);
+  if (parts.code) code.apply(call, origin);
+  if (parts.launches) launches.apply(call, origin);
 }
 
 void State::forked() {

@@ -9,7 +9,7 @@ namespace cuwhy {
 namespace {
 
 std::string spelt_as_in(const std::vector<std::string>& names, std::string_view typed, std::string_view kind) {
-  const std::string nearest = nearest_words(typed, names).front();
+  std::string nearest = nearest_words(typed, names).front();
   if (lower_case(nearest) == lower_case(typed)) return nearest;
   throw InputError(fmt::format("'{}' is no {}; the nearest is {}", typed, kind, nearest));
 }

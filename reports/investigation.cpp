@@ -40,15 +40,6 @@ bool is_same_mistake(const Failure& left, const Failure& right) {
          left.injected == right.injected && left.suppressed == right.suppressed && rule(left) == rule(right);
 }
 
-bool is_followed(Api api) {
-  static const auto followed = [] {
-    std::array<bool, kApiCount> table{};
-    for (std::size_t index = 0; index < kApiCount; ++index) table[index] = State::follows(static_cast<Api>(index));
-    return table;
-  }();
-  return followed[static_cast<std::size_t>(api)];
-}
-
 // What is forgotten costs only the time to work it out again.
 template <class Map>
 void keep_bounded(Map& map) {
@@ -70,11 +61,15 @@ News Investigation::observe(const Observed& observed) {
     return news;
   }
   if (!call.failed()) {
-    if (!call.not_simulated && (is_followed(call.api()) || !state_.started)) state_.apply(call);
-    if (call.api() == Api::cudaDeviceReset || call.api() == Api::cudaThreadExit) lasting_.reset();
+    follow(call);
     return {};
   }
   return call.function->internal() ? News{} : observe_failure(observed);
+}
+
+void Investigation::follow(const Call& call) {
+  if (!call.not_simulated && (State::follows(call.api()) || !state_.started)) state_.apply(call);
+  if (call.api() == Api::cudaDeviceReset || call.api() == Api::cudaThreadExit) lasting_.reset();
 }
 
 News Investigation::observe_failure(const Observed& observed) {

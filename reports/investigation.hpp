@@ -37,6 +37,8 @@ class Investigation {
   // Asked of each failure before it is merged with others, since a known failure must not hide a new one.
   void suppress_with(std::function<bool(const Failure&)> is_suppressed) { is_suppressed_ = std::move(is_suppressed); }
   News observe(const Observed& observed);
+  // The same, for a call that succeeded.
+  void follow(const Call& call);
   // Null when the report has it already.
   const Gap* add_gap(const Gap& gap);
   bool add_note(const std::string& note);

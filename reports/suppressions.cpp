@@ -104,10 +104,10 @@ void check_version(std::string_view value) {
 std::string literal_pattern(std::string_view name) {
   const std::string shown = printable(name);
   std::string pattern;
-  for (std::size_t at = 0; at < shown.size(); ++at) {
-    if (pattern.size() > kLongestLine / 4 && (shown[at] & 0xc0) != 0x80) return pattern + '*';
-    if (kEscapable.find(shown[at]) != std::string_view::npos) pattern += '\\';
-    pattern += shown[at];
+  for (const char letter : shown) {
+    if (pattern.size() > kLongestLine / 4 && (letter & 0xc0) != 0x80) return pattern + '*';
+    if (kEscapable.find(letter) != std::string_view::npos) pattern += '\\';
+    pattern += letter;
   }
   return trimmed(pattern) == pattern && !pattern.starts_with('\'') ? pattern : '"' + pattern + '"';
 }

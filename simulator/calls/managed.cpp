@@ -57,7 +57,7 @@ std::vector<int> answer_to(const Turn& turn, int attribute) {
   if (attribute == cudaMemRangeAttributeReadMostly) return {devices_with(turn, attribute).empty() ? 0 : 1};
   if (attribute <= cudaMemRangeAttributeLastPrefetchLocation) return devices_with(turn, attribute);
   const bool preferred = attribute <= cudaMemRangeAttributePreferredLocationId;
-  const std::vector<int> devices = devices_with(
+  std::vector<int> devices = devices_with(
       turn, preferred ? cudaMemRangeAttributePreferredLocation : cudaMemRangeAttributeLastPrefetchLocation);
   if (attribute == cudaMemRangeAttributePreferredLocationId ||
       attribute == cudaMemRangeAttributeLastPrefetchLocationId) {

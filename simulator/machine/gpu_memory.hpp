@@ -92,7 +92,7 @@ class GpuMemory {
 
   void reserve();
   Address add_block(Use use, int device, std::uint64_t size, bool small_pieces);
-  void remove_block(Blocks::iterator block);
+  void remove_block(Blocks::iterator position);
   Blocks::iterator block_at(Address address) { return std::prev(blocks_.upper_bound(address)); }
   Address shadow_of(Address address) const { return shadow_ + (address - window_); }
 

@@ -5,6 +5,11 @@
 #include <cstddef>
 #include <cstdio>
 
+#ifndef INIT_RESULT
+#define VERSION 13000
+#define INIT_RESULT 0
+#endif
+
 namespace {
 
 constexpr int kComputeMode = 20;

@@ -95,8 +95,13 @@ def test_a_sudden_death_loses_no_failure(gpu, tmp_path, how, status):
     assert result.report["complete"] == (how == "_exit")
 
 
-def test_a_crash_inside_a_call_names_the_call(gpu, tmp_path):
-    result = traced(lives(), "crash_inside", CUWHY_TRACE=tmp_path / "trace", **gpu)
+def test_a_call_that_would_crash_the_runtime_is_not_simulated():
+    report = traced(lives(), "crash_inside", CUWHY_SIMULATE="h100").report
+    assert [(gap["kind"], gap["site"]["line"]) for gap in report["gaps"]] == [("not-simulated", line_of("crash"))]
+
+
+def test_a_crash_inside_a_call_names_the_call(tmp_path):
+    result = traced(lives(), "crash_inside", CUWHY_TRACE=tmp_path / "trace")
     (failure,) = result.failures
     assert result.status == -signal.SIGSEGV
     assert (failure["api"], failure["error"]["name"]) == ("cudaRuntimeGetVersion", "SIGSEGV")
