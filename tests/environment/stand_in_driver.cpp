@@ -7,7 +7,7 @@
 
 #ifndef INIT_RESULT
 #define VERSION 13000
-#define INIT_RESULT 0
+#define INIT_RESULT 3
 #endif
 
 namespace {
