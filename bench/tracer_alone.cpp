@@ -3,8 +3,8 @@
 #include <chrono>
 #include <cstdio>
 
-#include "interpose/hook.hpp"
 #include "model/shapes.hpp"
+#include "tests/core/stand_in_runtime.hpp"
 
 extern "C" {
 [[gnu::used]] cuwhy::Hook* next_hook = nullptr;
@@ -22,22 +22,12 @@ enter_next_hook:
 namespace cuwhy {
 namespace {
 
-constexpr int kVersion = 13000;
-
 int do_nothing() { return cudaSuccess; }
 
 int allocate(Address* result) {
   static Address next = 0x7000'0000'0000;
   *result = next += 512;
   return cudaSuccess;
-}
-
-template <class Original>
-Hook* hook_of(std::string_view symbol, Original* original) {
-  static const std::uint8_t runtime = add_runtime({kVersion, "static", "stand-in"});
-  Hook* hook = make_hook(*find_function(symbol, kVersion), runtime);
-  hook->original = reinterpret_cast<void*>(original);
-  return hook;
 }
 
 template <class... Arguments>

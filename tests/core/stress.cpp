@@ -4,8 +4,8 @@
 #include <atomic>
 #include <thread>
 
-#include "interpose/hook.hpp"
 #include "interpose/session.hpp"
+#include "tests/core/stand_in_runtime.hpp"
 
 // Enters as a redirected function does: the hook comes as a fourth argument, and goes on in r11.
 asm(R"(
@@ -20,7 +20,6 @@ extern "C" int call_through_hook(const void* first, std::uint64_t second, std::u
 namespace cuwhy {
 namespace {
 
-constexpr int kVersion = 13000;
 constexpr int kThreads = 8;
 constexpr int kTurns = 300;
 
@@ -35,14 +34,6 @@ int release(Address address) { return address % 512 == 0 ? cudaSuccess : cudaErr
 int get_device(int* device) {
   *device = 0;
   return cudaSuccess;
-}
-
-template <class Original>
-Hook* hook_of(std::string_view symbol, Original* original) {
-  static const std::uint8_t runtime = add_runtime({kVersion, "static", "stand-in"});
-  Hook* hook = make_hook(*find_function(symbol, kVersion), runtime);
-  hook->original = reinterpret_cast<void*>(original);
-  return hook;
 }
 
 Hook* malloc_hook = nullptr;
