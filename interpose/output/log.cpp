@@ -1,5 +1,11 @@
 #include "interpose/output/log.hpp"
 
+// As in model/fmt_library.cpp.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
+
 #define SPDLOG_FMT_EXTERNAL
 #define SPDLOG_NO_TLS
 #include <spdlog/logger.h>
