@@ -47,8 +47,8 @@ std::string without_dot_folders(std::string path) {
 
 }  // namespace
 
-std::optional<LoadedObject> object_at(Address address) {
-  std::optional<LoadedObject> found;
+std::optional<ObjectSegment> object_at(Address address) {
+  std::optional<ObjectSegment> found;
   for_each_object([&](const dl_phdr_info& object) {
     for (const auto& segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
       if (segment.p_type == PT_LOAD && address - (object.dlpi_addr + segment.p_vaddr) < segment.p_memsz) {
@@ -92,7 +92,7 @@ std::string Symbols::symbol_at(Address address) {
 }
 
 // libbacktrace reads the objects that are loaded when it is first asked, and has no way to free or refresh a state.
-backtrace_state* Symbols::state_for(const LoadedObject& object) {
+backtrace_state* Symbols::state_for(const ObjectSegment& object) {
   if (std::find(objects_read_.begin(), objects_read_.end(), std::pair(object.path, object.bias)) !=
       objects_read_.end()) {
     return state_;

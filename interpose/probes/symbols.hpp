@@ -9,7 +9,7 @@ struct backtrace_state;
 
 namespace cuwhy {
 
-struct LoadedObject {
+struct ObjectSegment {
   std::string path;
   Address bias = 0;  // what was added to the file's addresses
   bool writable = false;
@@ -17,7 +17,7 @@ struct LoadedObject {
 };
 
 // The object, and the rights of its segment, that `address` lies in.
-std::optional<LoadedObject> object_at(Address address);
+std::optional<ObjectSegment> object_at(Address address);
 
 class Symbols {
  public:
@@ -26,7 +26,7 @@ class Symbols {
   std::string symbol_at(Address address);
 
  private:
-  backtrace_state* state_for(const LoadedObject& object);
+  backtrace_state* state_for(const ObjectSegment& object);
 
   backtrace_state* state_ = nullptr;
   std::vector<std::pair<std::string, Address>> objects_read_;
