@@ -7,6 +7,21 @@ std::optional<std::int64_t> Inquiry::limit(cudaDeviceAttr attribute) const {
   return current ? current->attribute(attribute) : std::nullopt;
 }
 
+int Inquiry::device_count() const {
+  const Environment* environment = facts.environment();
+  return environment ? environment->device_count.value_or(0) : 0;
+}
+
+bool Inquiry::lacks_device(int ordinal) const {
+  const int count = device_count();
+  return count > 0 && (ordinal < 0 || ordinal >= count);
+}
+
+bool Inquiry::simulated() const {
+  const Environment* environment = facts.environment();
+  return environment && environment->simulated;
+}
+
 Finding Finding::proven(cudaError error, std::string summary) {
   Finding finding;
   finding.error = error;

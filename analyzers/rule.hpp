@@ -22,6 +22,12 @@ struct Inquiry {
   const Device* device() const { return facts.device(call.device); }
   // Empty where the limit is unknown, and a rule then stays silent.
   std::optional<std::int64_t> limit(cudaDeviceAttr attribute) const;
+  // The devices that the program sees; 0 where that is unknown.
+  int device_count() const;
+  // Whether the program has devices, and `ordinal` is certainly none of them.
+  bool lacks_device(int ordinal) const;
+  // A simulator sees every call, so what the State lacks does not exist.
+  bool simulated() const;
   // 11080 for 11.8.
   int runtime_version() const { return call.runtime_version; }
   Site site_of(const Origin& origin) const { return user_site(origin.stack.frames(), facts); }
@@ -52,6 +58,9 @@ struct Rule {
   bool (*applies)(const Function& function);
   std::optional<Finding> (*check)(const Inquiry& inquiry);
 };
+
+// For Rule::applies: every call that returns a cudaError_t.
+inline bool can_fail(const Function& function) { return function.returns == Returns::Error; }
 
 // For Rule::applies: calls<Api::cudaFree, Api::cudaFreeAsync>.
 template <Api... kApis>

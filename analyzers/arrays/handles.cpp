@@ -150,7 +150,7 @@ std::optional<Finding> no_such_level(const Inquiry& inquiry) {
       cudaErrorInvalidValue, fmt::format("level is {}, but {} has {}, counted from 0.", level,
                                          array_name(array->address, inquiry.state), counted(array->levels, "level")));
   add_array_origin(finding, inquiry, *array);
-  const unsigned most = full_level_count(array->extent, array->flags);
+  const unsigned most = full_level_count(*array);
   if (array->levels == most) {
     finding.because(
         fmt::format("level {} is already one texel, and a numLevels above {} is cut down silently.", most - 1, most));

@@ -174,8 +174,6 @@ std::optional<Finding> kernel_stopped(const Inquiry& inquiry) {
   return std::nullopt;
 }
 
-bool can_fail(const Function& function) { return function.returns == Returns::Error; }
-
 }  // namespace
 
 std::vector<Rule> fault_rules() {

@@ -28,8 +28,6 @@ bool gives_result(const Function& function) {
 
 bool takes_range(const Function& function) { return takes_managed_range(function) || function.api == cudaHostRegister; }
 
-bool any_call(const Function& function) { return function.returns == Returns::Error; }
-
 }  // namespace
 
 std::vector<Rule> memory_rules() {
@@ -38,7 +36,7 @@ std::vector<Rule> memory_rules() {
   constexpr cudaError kNoMemory = cudaErrorMemoryAllocation;
   constexpr cudaError kNotRegistered = cudaErrorHostMemoryNotRegistered;
   return {
-      {"memory.runtime-unloading", {cudaErrorCudartUnloading}, any_call, runtime_unloading},
+      {"memory.runtime-unloading", {cudaErrorCudartUnloading}, can_fail, runtime_unloading},
       {"memory.null-result", {kValue}, gives_result, null_result},
       {"memory.invalid-flags",
        {kValue},

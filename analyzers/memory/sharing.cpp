@@ -66,7 +66,7 @@ Answer cannot_export(const Inquiry& inquiry) {
 // The handle's bytes are the driver's own and are not recorded, so this only explains.
 Answer cannot_import(const Inquiry& inquiry) {
   const cudaError error = inquiry.call.error;
-  const std::optional<Origin>& exported = inquiry.state.memory.exported();
+  const std::optional<Origin>& exported = inquiry.state.streams.sharing().exported_memory();
   if (error == cudaErrorDeviceUninitialized && exported) {
     return Finding::likely(error, "the handle was made by this same process, and only another can open it.")
         .because("this process called cudaIpcGetMemHandle.", inquiry.site_of(*exported))

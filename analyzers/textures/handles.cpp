@@ -144,8 +144,8 @@ std::optional<Finding> unknown_object(const Inquiry& inquiry) {
   const std::string_view name = surface ? "surfObject" : "texObject";
   const Address handle = inquiry.call.value(name);
   const ArrayState& arrays = inquiry.state.arrays;
-  const TextureObject* object = (surface ? arrays.surfaces() : arrays.textures()).find(handle);
-  const TextureObject* other = (surface ? arrays.textures() : arrays.surfaces()).find(handle);
+  const Lifetime* object = (surface ? arrays.surfaces() : arrays.textures()).find(handle);
+  const Lifetime* other = (surface ? arrays.textures() : arrays.surfaces()).find(handle);
   if (object && object->live()) return std::nullopt;
   const std::string_view maker = surface ? "cudaCreateSurfaceObject" : "cudaCreateTextureObject";
   if (other && other->live()) {

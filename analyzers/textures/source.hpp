@@ -5,9 +5,7 @@
 
 namespace cuwhy {
 
-inline constexpr auto binds_texture = calls<Api::cudaBindTexture, Api::cudaBindTexture2D, Api::cudaBindTextureToArray,
-                                            Api::cudaBindTextureToMipmappedArray>;
-
+inline bool binds_texture(const Function& function) { return binds_texture(function.api); }
 inline bool makes_texture(const Function& function) {
   return binds_texture(function) || function.api == Api::cudaCreateTextureObject;
 }

@@ -8,13 +8,6 @@
 namespace cuwhy {
 namespace {
 
-bool depth_counts_layers(unsigned flags) { return (flags & (cudaArrayLayered | cudaArrayCubemap)) != 0; }
-
-bool binds_texture(Api api) {
-  using enum Api;
-  return is_one_of(api, {cudaBindTexture, cudaBindTexture2D, cudaBindTextureToArray, cudaBindTextureToMipmappedArray});
-}
-
 std::uint64_t elements_along(std::uint64_t texels, const Element& element) {
   return texels ? (texels - 1) / element.side + 1 : 1;
 }
@@ -26,7 +19,7 @@ Array level_of(const Array& parent, std::uint64_t level) {
   Array array;
   array.format = parent.format;
   array.extent = {halved(parent.extent.width), halved(parent.extent.height),
-                  depth_counts_layers(parent.flags) ? parent.extent.depth : halved(parent.extent.depth)};
+                  parent.depth_counts_layers() ? parent.extent.depth : halved(parent.extent.depth)};
   array.flags = parent.flags;
   array.mipmapped = parent.address;
   return array;
@@ -78,8 +71,9 @@ std::uint64_t total_bytes(const Array& array) {
   return total;
 }
 
-unsigned full_level_count(const Extent& extent, unsigned flags) {
-  const std::uint64_t depth = depth_counts_layers(flags) ? 1 : extent.depth;
+unsigned full_level_count(const Array& array) {
+  const Extent& extent = array.extent;
+  const std::uint64_t depth = array.depth_counts_layers() ? 1 : extent.depth;
   return static_cast<unsigned>(std::bit_width(std::max({extent.width, extent.height, depth, std::uint64_t{1}})));
 }
 
@@ -91,7 +85,7 @@ Array requested_array(const Call& call) {
   array.flags = static_cast<unsigned>(call.value("flags"));
   if (call.api() == Api::cudaMallocMipmappedArray) {
     const auto asked = static_cast<unsigned>(call.value("numLevels"));
-    array.levels = std::clamp(asked, 1U, full_level_count(array.extent, array.flags));
+    array.levels = std::clamp(asked, 1U, full_level_count(array));
   }
   return array;
 }
@@ -102,6 +96,11 @@ std::string shape_text(const Array& array) {
     if (side) text += fmt::format(" x {}", side);
   }
   return fmt::format("{} {}", text, text_of(array.format));
+}
+
+bool binds_texture(Api api) {
+  using enum Api;
+  return is_one_of(api, {cudaBindTexture, cudaBindTexture2D, cudaBindTextureToArray, cudaBindTextureToMipmappedArray});
 }
 
 bool ArrayState::follows(Api api) {
@@ -135,12 +134,9 @@ void ArrayState::apply(const Call& call, const Origin& origin) {
     case Api::cudaFreeArray:
       arrays_.release(first_argument, origin);
       break;
-    case Api::cudaCreateTextureObject: {
-      TextureObject& texture = textures_.add(call.value("*pTexObject"), call.device, origin);
-      texture.resource = static_cast<cudaResourceType>(call.int_value("pResDesc.resType"));
-      texture.has_view = call.value("pResViewDesc") != 0;
+    case Api::cudaCreateTextureObject:
+      textures_.add(call.value("*pTexObject"), call.device, origin);
       break;
-    }
     case Api::cudaDestroyTextureObject:
       textures_.release(first_argument, origin);
       break;

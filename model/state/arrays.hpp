@@ -13,6 +13,10 @@ struct Array : Lifetime {
   unsigned flags = 0;
   unsigned levels = 0;    // above 0 for a cudaMipmappedArray_t: how many it really has
   Address mipmapped = 0;  // for one level of a mipmapped array: that array
+
+  bool depth_counts_layers() const { return (flags & (cudaArrayLayered | cudaArrayCubemap)) != 0; }
+  // The others get their memory later, through the driver API.
+  bool has_memory() const { return (flags & (cudaArraySparse | cudaArrayDeferredMapping)) == 0; }
 };
 
 // The unit in which an array is stored: one texel, or a square of them in a block-compressed format.
@@ -27,18 +31,15 @@ std::uint64_t row_bytes(const Array& array);
 std::uint64_t row_count(const Array& array);
 // With all its layers and levels, and without the driver's padding.
 std::uint64_t total_bytes(const Array& array);
-// The levels that an array of this extent has when it is halved down to one texel.
-unsigned full_level_count(const Extent& extent, unsigned flags);
+// The levels that an array of this shape has when it is halved down to one texel.
+unsigned full_level_count(const Array& array);
 // What cudaMallocArray, cudaMalloc3DArray or cudaMallocMipmappedArray asks for.
 Array requested_array(const Call& call);
 
 // "1920 x 1080 uchar2".
 std::string shape_text(const Array& array);
 
-struct TextureObject : Lifetime {
-  cudaResourceType resource = cudaResourceTypeArray;
-  bool has_view = false;
-};
+bool binds_texture(Api api);
 
 // What a texture<> was last bound to, and its settings at that time.
 struct Binding {
@@ -58,8 +59,8 @@ class ArrayState {
 
   const Array* find(Address handle) const { return arrays_.find(handle); }
   const Registry<Array>& arrays() const { return arrays_; }
-  const Registry<TextureObject>& textures() const { return textures_; }
-  const Registry<TextureObject>& surfaces() const { return surfaces_; }
+  const Registry<Lifetime>& textures() const { return textures_; }
+  const Registry<Lifetime>& surfaces() const { return surfaces_; }
   // By the address of the reference.
   const std::map<Address, Binding>& bindings() const { return bindings_; }
 
@@ -69,8 +70,8 @@ class ArrayState {
   void bind(const Call& call, const Origin& origin);
 
   Registry<Array> arrays_;
-  Registry<TextureObject> textures_;
-  Registry<TextureObject> surfaces_;
+  Registry<Lifetime> textures_;
+  Registry<Lifetime> surfaces_;
   std::map<Address, Binding> bindings_;
 };
 

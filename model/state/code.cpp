@@ -73,6 +73,8 @@ void CodeState::apply(const Call& call, const Origin& origin) {
       unregister(call.value("module"));
       break;
     case Api::cudaRegisterFunction:
+      if (const Kernel* earlier = find(kernels_, call.value("hostFun")))
+        displaced_kernels_.emplace(earlier->address, *earlier);
       add(kernels_, "hostFun");
       break;
     case Api::cudaRegisterVar:
@@ -132,14 +134,25 @@ void CodeState::change_kernel(const Call& call, const Origin& origin) {
   }
 }
 
+// Two modules can register one template kernel. The later one owns the entry, and the other gets it back.
+void CodeState::restore_kernel(Address address, Address unloaded_module) {
+  auto [displaced, end] = displaced_kernels_.equal_range(address);
+  while (displaced != end) {
+    const bool unloaded = displaced->second.module == unloaded_module;
+    const bool restored = !unloaded && !kernels_.contains(address);
+    if (restored) static_cast<Registered&>(kernels_[address]) = displaced->second;
+    displaced = unloaded || restored ? displaced_kernels_.erase(displaced) : std::next(displaced);
+  }
+}
+
 void CodeState::unregister(Address module) {
-  // Two modules can register one template kernel, and the later one owns the entry.
   const auto erase = [&](auto& table, Address address) {
     const auto found = table.find(address);
     if (found != table.end() && found->second.module == module) table.erase(found);
   };
   for (const Address address : members_[module]) {
     erase(kernels_, address);
+    restore_kernel(address, module);
     erase(variables_, address);
     erase(references_, address);
   }

@@ -88,10 +88,12 @@ class CodeState {
   }
 
   void unregister(Address module);
+  void restore_kernel(Address address, Address unloaded_module);
   void change_kernel(const Call& call, const Origin& origin);
 
   Table<Module> modules_;
   Table<Kernel> kernels_;
+  std::unordered_multimap<Address, Registered> displaced_kernels_;  // by a later module's at the same address
   Table<Variable> variables_;
   Table<Reference> references_;
   Table<Address> kernel_handles_;

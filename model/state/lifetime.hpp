@@ -52,6 +52,9 @@ class Registry {
     release_if([&](const Object& object) { return object.device == device; }, origin);
   }
 
+  // For an object that went unseen, so that nothing can be said of its release.
+  void forget(Address address) { live_.erase(address); }
+
   Object* find_live(Address address) {
     const auto found = live_.find(address);
     return found == live_.end() ? nullptr : &found->second;

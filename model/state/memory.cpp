@@ -4,26 +4,10 @@ namespace cuwhy {
 
 bool MemoryState::follows(Api api) {
   using enum Api;
-  return is_one_of(api, {cudaMalloc,
-                         cudaMallocAsync,
-                         cudaMallocFromPoolAsync,
-                         cudaMallocManaged,
-                         cudaMallocHost,
-                         cudaHostAlloc,
-                         cudaHostRegister,
-                         cudaMallocPitch,
-                         cudaMalloc3D,
-                         cudaIpcOpenMemHandle,
-                         cudaFree,
-                         cudaFreeAsync,
-                         cudaFreeHost,
-                         cudaHostUnregister,
-                         cudaIpcCloseMemHandle,
-                         cudaIpcGetMemHandle,
-                         cudaGetSymbolAddress,
-                         cudaMemPoolCreate,
-                         cudaMemPoolDestroy,
-                         cudaDeviceGetDefaultMemPool});
+  return is_one_of(api, {cudaMalloc, cudaMallocAsync, cudaMallocFromPoolAsync, cudaMallocManaged, cudaMallocHost,
+                         cudaHostAlloc, cudaHostRegister, cudaMallocPitch, cudaMalloc3D, cudaIpcOpenMemHandle, cudaFree,
+                         cudaFreeAsync, cudaFreeHost, cudaHostUnregister, cudaIpcCloseMemHandle, cudaGetSymbolAddress,
+                         cudaMemPoolCreate, cudaMemPoolDestroy, cudaDeviceGetDefaultMemPool});
 }
 
 void MemoryState::apply(const Call& call, const Origin& origin) {
@@ -33,7 +17,7 @@ void MemoryState::apply(const Call& call, const Origin& origin) {
       add(call, origin, call.value("*devPtr"), call.value("size"), MemoryKind::Device);
       break;
     case Api::cudaMallocFromPoolAsync:
-      add(call, origin, call.value("*ptr"), call.value("size"), MemoryKind::Device);
+      add_pooled(call, origin);
       break;
     case Api::cudaMallocManaged:
       add(call, origin, call.value("*devPtr"), call.value("size"), MemoryKind::Managed);
@@ -65,14 +49,12 @@ void MemoryState::apply(const Call& call, const Origin& origin) {
     case Api::cudaIpcCloseMemHandle:
       allocations_.release(call.word_at(0), origin);
       break;
-    case Api::cudaIpcGetMemHandle:
-      exported_ = origin;
-      break;
+
     case Api::cudaGetSymbolAddress:
       symbol_addresses_[call.value("*devPtr")] = call.value("symbol");
       break;
     case Api::cudaMemPoolCreate:
-      pools_.add(call.value("*memPool"), call.device, origin);
+      add_pool(call, origin);
       break;
     case Api::cudaDeviceGetDefaultMemPool:
       if (const Address pool = call.value("*memPool"); !pools_.find_live(pool)) {
@@ -111,7 +93,33 @@ Allocation* MemoryState::add(const Call& call, const Origin& origin, Address add
   allocation.size = size;
   allocation.flags = static_cast<unsigned>(call.value("flags"));
   allocation.pooled = is_one_of(call.api(), {Api::cudaMallocAsync, Api::cudaMallocFromPoolAsync});
+  forget_overlaps(allocation);
   return &allocation;
+}
+
+// The driver API, a library and a graph can all free memory unseen. What lay where new memory does must be gone.
+void MemoryState::forget_overlaps(const Allocation& newer) {
+  const auto& live = allocations_.live();
+  const auto self = live.find(newer.address);
+  if (self != live.begin() && std::prev(self)->second.contains(newer.address))
+    allocations_.forget(std::prev(self)->first);
+  while (std::next(self) != live.end() && newer.contains(std::next(self)->first))
+    allocations_.forget(std::next(self)->first);
+}
+
+// What a pool of host or managed memory gives is no MemoryKind: the probes say what it is.
+void MemoryState::add_pooled(const Call& call, const Origin& origin) {
+  const MemoryPool* pool = pools_.find_live(call.value("memPool"));
+  if (pool && !pool->on_device) return;
+  Allocation* allocation = add(call, origin, call.value("*ptr"), call.value("size"), MemoryKind::Device);
+  if (allocation && pool) allocation->device = pool->device;
+}
+
+void MemoryState::add_pool(const Call& call, const Origin& origin) {
+  const bool on_device = call.value("poolProps.allocType") == cudaMemAllocationTypePinned &&
+                         call.value("poolProps.location.type") == cudaMemLocationTypeDevice;
+  const int device = on_device ? call.int_value("poolProps.location.id") : call.device;
+  pools_.add(call.value("*memPool"), device, origin).on_device = on_device;
 }
 
 void MemoryState::add_pitched(const Call& call, const Origin& origin, Address address, std::uint64_t pitch,

@@ -22,6 +22,7 @@ struct Allocation : Lifetime {
 
 struct MemoryPool : Lifetime {
   bool is_default = false;
+  bool on_device = true;  // on `device`, rather than on the host or managed
 };
 
 class MemoryState {
@@ -36,18 +37,18 @@ class MemoryState {
   const Registry<MemoryPool>& pools() const { return pools_; }
   // What cudaGetSymbolAddress has handed out: the symbol, by its address on the GPU.
   const std::map<Address, Address>& symbol_addresses() const { return symbol_addresses_; }
-  // The latest cudaIpcGetMemHandle.
-  const std::optional<Origin>& exported() const { return exported_; }
 
  private:
   Allocation* add(const Call& call, const Origin& origin, Address address, std::uint64_t size, MemoryKind kind);
   void add_pitched(const Call& call, const Origin& origin, Address address, std::uint64_t pitch, const Extent& extent);
+  void add_pooled(const Call& call, const Origin& origin);
+  void add_pool(const Call& call, const Origin& origin);
+  void forget_overlaps(const Allocation& newer);
   void reset(int device, const Origin& origin);
 
   Registry<Allocation> allocations_;
   Registry<MemoryPool> pools_;
   std::map<Address, Address> symbol_addresses_;
-  std::optional<Origin> exported_;
 };
 
 }  // namespace cuwhy
