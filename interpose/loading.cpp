@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "interpose/binding/loaded_object.hpp"
 #include "interpose/binding/profiled_program.hpp"
 #include "interpose/hook.hpp"
 #include "interpose/session.hpp"
@@ -30,9 +31,8 @@ int read_counts(dl_phdr_info* object, std::size_t /*size*/, void* counts) {
   return 1;
 }
 
-int note_driver(dl_phdr_info* object, std::size_t /*size*/, void* /*data*/) {
-  if (base_name(object->dlpi_name).starts_with("libcuda.so")) DriverApi::note_loaded(object->dlpi_name);
-  return 0;
+void note_driver(const LoadedObject& object) {
+  if (base_name(object.name).starts_with("libcuda.so")) DriverApi::note_loaded(object.name);
 }
 
 void note_unsimulated_libraries() {
@@ -54,7 +54,7 @@ void look_at_new_objects() {
   last_counts = counts;
   bind_new_objects();
   note_unsimulated_libraries();
-  if (session_if_made()) dl_iterate_phdr(note_driver, nullptr);
+  if (session_if_made()) for_each_loaded_object(note_driver);
   errno = programs_errno;
 }
 

@@ -1,4 +1,4 @@
-// The tracer's state for the whole process, behind one lock.
+// Lets the program's threads, its forks and its signal handlers reach the recorder and the simulator, one at a time.
 #pragma once
 
 #include <unistd.h>
@@ -6,14 +6,11 @@
 #include <atomic>
 #include <mutex>
 
-#include "interpose/output/outputs.hpp"
+#include "interpose/injector.hpp"
 #include "interpose/probes/live_probes.hpp"
-#include "interpose/thread_record.hpp"
-#include "reports/suppressions.hpp"
+#include "interpose/recorder.hpp"
 
 namespace cuwhy {
-
-inline constexpr std::size_t kDeepestReportedStack = 48;
 
 // True until the driver has started, while a capture is open, and for good under a setting that concerns every call.
 extern constinit std::atomic<bool> session_wants_every_call;
@@ -30,15 +27,14 @@ class Session {
   void code_was_unloaded();
 
   bool wants_notice_of(const Call& call) const {
-    return !call.function->internal() && !(DriverApi::found() && settings_.injections.empty() && begun_);
+    return !call.function->internal() && !(DriverApi::found() && settings_.injections.empty() && recorder_.begun());
   }
   // Gives the error that the user asked this call to fail with, if any.
   cudaError before(const Call& call);
-  bool simulating() const { return simulator_ != nullptr; }
-  bool simulates(const Function& function) const { return simulating() && Simulator::plays(function); }
-  // Plays the call, runs `finish` to complete its record, and observes it. Gives the callbacks that are due.
+  bool simulates(const Function& function) const { return simulator_ && Simulator::plays(function); }
+  // Plays the call, runs `complete_record`, and observes it. Gives the callbacks that are due.
   std::vector<std::function<void()>> simulate(Call& call, std::span<const Address> stack, const ThreadRecord& thread,
-                                              const std::function<void()>& finish);
+                                              const std::function<void()>& complete_record);
   // The short way, for a successful call that only the State needs to hear of.
   void follow(const Call& call);
   void observe(const Call& call, std::span<const Address> stack, const ThreadRecord& thread);
@@ -48,7 +44,7 @@ class Session {
   // From a signal handler.
   void crashed(const Call& call, const ThreadRecord& thread, std::string_view signal);
   void finish();
-  bool has_more_to_write() const { return begun_ && pid_ == getpid(); }
+  bool has_more_to_write() const { return recorder_.begun() && pid_ == getpid(); }
   // Needs no lock, so that _exit can ask.
   int exit_status(int programs_status) const;
 
@@ -58,32 +54,22 @@ class Session {
  private:
   template <class Work>
   void locked(Work work);
-  void load_files();
+  void start_simulator();
   void begin();
   void update_attention();
   void record(const Observed& observed);
-  void trace(const Observed& observed);
   void wait_for_launch(const Call& call, const ThreadRecord& thread);
-  void record_gap(const Gap& gap);
-  void record_note(const std::string& note, LogLevel level);
-  void write_report();
 
   std::mutex lock_;
   std::atomic<const ThreadRecord*> lock_holder_ = nullptr;
   Settings settings_;
-  Outputs outputs_;
   LiveProbes probes_;
-  FactLog facts_;
-  Investigation investigation_{facts_};
+  Recorder recorder_{settings_, probes_};
+  Injector injector_{settings_.injections};
   std::unique_ptr<Simulator> simulator_;
-  std::optional<Suppressions> suppressions_;
-  std::vector<std::uint64_t> injection_counts_;
-  std::string line_;
   bool watches_every_call_ = false;
-  std::atomic<bool> begun_ = false;  // the process has made a call, or has a gap: it has something to report
   bool trap_due_ = false;
   std::atomic<int> pid_;
-  std::atomic<bool> unclean_ = false;
 };
 
 // Made on first use and never destroyed: registration comes before constructors, and calls come after destructors.

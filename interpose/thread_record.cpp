@@ -74,8 +74,7 @@ ThreadRecord& attach_thread() {
   record.running = nullptr;
   record.device = 0;
   record.stack = own_stack();
-  record.pushed_launches = 0;
-  record.popped_launch = nullptr;
+  record.launch_places.clear();
   record.in_callback = false;
   record.injected_error = cudaSuccess;
   pthread_setspecific(at_thread_end, &record);

@@ -3,20 +3,13 @@
 
 #include <atomic>
 
+#include "interpose/launch_places.hpp"
 #include "reports/describe.hpp"
 
 namespace cuwhy {
 
-struct StackBounds {
-  Address low = 0;
-  Address high = 0;
-
-  bool holds(Address address) const { return address >= low && address < high; }
-};
-
 struct alignas(64) ThreadRecord {
   static constexpr std::size_t kHistory = 16;
-  static constexpr std::size_t kNestedLaunches = 4;
 
   Call* running = nullptr;    // the outermost runtime call, while it lasts
   Address running_frame = 0;  // where its EntryFrame is
@@ -25,10 +18,7 @@ struct alignas(64) ThreadRecord {
   std::atomic<std::uint64_t> calls = 0;  // only its own thread writes it
   StackBounds stack;
 
-  // The places of <<<>>> launches. There can be several, since a launch's arguments are evaluated after it is pushed.
-  std::size_t pushed_launches = 0;
-  std::array<Stack, kNestedLaunches> launch_places;
-  const Stack* popped_launch = nullptr;
+  LaunchPlaces launch_places;
   bool in_callback = false;  // one of the program's, which the simulator runs on the thread that queued it
   cudaError injected_error = cudaSuccess;  // until cudaGetLastError takes it
 

@@ -1,5 +1,6 @@
 #include "interpose/unwind.hpp"
 
+#include <atomic>
 #include <bit>
 
 // libgcc's unwinder, linked statically. Its first interface is the only one that tells a frame's rule.

@@ -1,18 +1,17 @@
 // Walks the program's stack by unwind rules that are looked up once: backtrace() would cost microseconds a call.
 #pragma once
 
-#include "interpose/thread_record.hpp"
+#include <span>
+
+#include "interpose/entry.hpp"
 
 namespace cuwhy {
 
-// What cuwhy_enter leaves on the stack.
-struct EntryFrame {
-  std::array<std::uint64_t, kRegisterWords> registers;
-  Address frame_pointer;
-  Address return_address;
+struct StackBounds {
+  Address low = 0;
+  Address high = 0;
 
-  // The arguments that were passed on the stack, which is also where the caller's frame ends.
-  const std::uint64_t* stack_words() const { return &return_address + 1; }
+  bool holds(Address address) const { return address >= low && address < high; }
 };
 
 // Fills `out` with return addresses, innermost first, and gives their number: 1 at least. It reads nothing outside

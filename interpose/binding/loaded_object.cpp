@@ -18,6 +18,10 @@ constexpr std::array<std::string_view, 8> kRuntimeImports = {"dlopen",
                                                              "pthread_rwlockattr_setpshared"};
 constexpr int kEnoughImports = 6;
 
+LoadedObject object_from(const dl_phdr_info& info) {
+  return {info.dlpi_name ? info.dlpi_name : "", info.dlpi_addr, {info.dlpi_phdr, info.dlpi_phnum}};
+}
+
 const Elf64_Dyn* dynamic_entry(const LoadedObject& object, std::int64_t tag) {
   for (const auto& segment : object.segments) {
     if (segment.p_type != PT_DYNAMIC) continue;
@@ -83,6 +87,16 @@ bool LoadedObject::may_hold_runtime() const {
   return found >= kEnoughImports;
 }
 
+void for_each_loaded_object(const std::function<void(const LoadedObject&)>& visit) {
+  auto* visitor = &visit;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* data) {
+        (**static_cast<decltype(visitor)*>(data))(object_from(*info));
+        return 0;
+      },
+      static_cast<void*>(&visitor));
+}
+
 std::vector<LoadedObject> newly_loaded_objects() {
   static constinit unsigned long long loads_seen = 0;
   struct Listing {
@@ -94,7 +108,7 @@ std::vector<LoadedObject> newly_loaded_objects() {
         auto& list = *static_cast<Listing*>(data);
         list.loads = info->dlpi_adds;
         if (list.loads == loads_seen) return 1;
-        list.objects.push_back({info->dlpi_name, info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}});
+        list.objects.push_back(object_from(*info));
         return 0;
       },
       &listing);

@@ -3,11 +3,14 @@
 
 #include <link.h>
 
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 namespace cuwhy {
+
+inline constexpr std::uintptr_t kPageSize = 4096;
 
 struct LoadedObject {
   const char* name = "";    // as the loader has it: empty for the program
@@ -21,6 +24,8 @@ struct LoadedObject {
   bool may_hold_runtime() const;
 };
 
+// No object is unloaded while it is being visited.
+void for_each_loaded_object(const std::function<void(const LoadedObject&)>& visit);
 // Those that were loaded since the last call. After a failed dlopen, a few older ones come again.
 std::vector<LoadedObject> newly_loaded_objects();
 

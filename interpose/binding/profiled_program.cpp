@@ -7,11 +7,11 @@
 
 // The definition that wins in this process, which is the program's if it exports one.
 extern "C" [[gnu::visibility("default")]] void __gmon_start__();
+#include "interpose/binding/loaded_object.hpp"
 
 namespace cuwhy {
 namespace {
 
-constexpr std::uintptr_t kPageSize = 4096;
 constexpr std::uintptr_t kLongestGmonStart = 128;
 
 struct [[gnu::packed]] FarJump {

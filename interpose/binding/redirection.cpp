@@ -11,7 +11,6 @@
 namespace cuwhy {
 namespace {
 
-constexpr std::uintptr_t kPageSize = 4096;
 // Half of what a jump reaches, which leaves the rest for the runtime's own extent.
 constexpr std::uintptr_t kReach = 1U << 30;
 constexpr std::uintptr_t kSearchStep = 1U << 20;

@@ -1,12 +1,12 @@
 #include "interpose/probes/symbols.hpp"
 
 #include <backtrace.h>
-#include <link.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <climits>
 
+#include "interpose/binding/loaded_object.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy {
@@ -14,16 +14,10 @@ namespace {
 
 void ignore_error(void* /*data*/, const char* /*message*/, int /*number*/) {}
 
-std::string path_of(const dl_phdr_info& object) {
-  if (object.dlpi_name && *object.dlpi_name) return object.dlpi_name;
+std::string path_of(const LoadedObject& object) {
+  if (*object.name) return object.name;
   std::array<char, PATH_MAX> path{};
   return readlink("/proc/self/exe", path.data(), path.size() - 1) > 0 ? path.data() : "";
-}
-
-template <class Visit>
-void for_each_object(Visit visit) {
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t, void* data) { return (*static_cast<Visit*>(data))(*object), 0; }, &visit);
 }
 
 struct Symbol {
@@ -49,11 +43,9 @@ std::string without_dot_folders(std::string path) {
 
 std::optional<ObjectSegment> object_at(Address address) {
   std::optional<ObjectSegment> found;
-  for_each_object([&](const dl_phdr_info& object) {
-    for (const auto& segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
-      if (segment.p_type == PT_LOAD && address - (object.dlpi_addr + segment.p_vaddr) < segment.p_memsz) {
-        found = {path_of(object), object.dlpi_addr, (segment.p_flags & PF_W) != 0, (segment.p_flags & PF_X) != 0};
-      }
+  for_each_loaded_object([&](const LoadedObject& object) {
+    if (const auto* segment = object.segment_of(address - object.bias, 1)) {
+      found = {path_of(object), object.bias, (segment->p_flags & PF_W) != 0, (segment->p_flags & PF_X) != 0};
     }
   });
   return found;
@@ -98,7 +90,7 @@ backtrace_state* Symbols::state_for(const ObjectSegment& object) {
     return state_;
   }
   objects_read_.clear();
-  for_each_object([&](const dl_phdr_info& loaded) { objects_read_.emplace_back(path_of(loaded), loaded.dlpi_addr); });
+  for_each_loaded_object([&](const LoadedObject& loaded) { objects_read_.emplace_back(path_of(loaded), loaded.bias); });
   state_ = backtrace_create_state("/proc/self/exe", 0, ignore_error, nullptr);
   return state_;
 }

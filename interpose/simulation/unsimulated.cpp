@@ -1,9 +1,8 @@
 #include "interpose/simulation/unsimulated.hpp"
 
-#include <link.h>
-
 #include <atomic>
 
+#include "interpose/binding/loaded_object.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy {
@@ -39,23 +38,20 @@ constexpr Library kLibraries[] = {{"libcuda.so", "the driver API"},
 constinit std::atomic<std::uint32_t> named_libraries = 0;
 static_assert(std::size(kLibraries) <= 32);
 
-int look_at(dl_phdr_info* object, std::size_t /*size*/, void* gaps) {
-  const std::string_view file = base_name(object->dlpi_name ? object->dlpi_name : "");
+void look_at(std::string_view file, std::vector<Gap>& gaps) {
   for (std::size_t index = 0; index < std::size(kLibraries); ++index) {
     if (!file.starts_with(kLibraries[index].file) || (named_libraries.fetch_or(1U << index) >> index & 1) != 0)
       continue;
-    static_cast<std::vector<Gap>*>(gaps)->push_back(
-        {"not-simulated",
-         fmt::format("The program has loaded {}, and {} is not simulated.", file, kLibraries[index].title)});
+    gaps.push_back({"not-simulated",
+                    fmt::format("The program has loaded {}, and {} is not simulated.", file, kLibraries[index].title)});
   }
-  return 0;
 }
 
 }  // namespace
 
 std::vector<Gap> unsimulated_libraries() {
   std::vector<Gap> gaps;
-  dl_iterate_phdr(look_at, &gaps);
+  for_each_loaded_object([&](const LoadedObject& object) { look_at(base_name(object.name), gaps); });
   return gaps;
 }
 

@@ -3,6 +3,7 @@ watched = files(
   '../../interpose/capture.cpp',
   '../../interpose/dispatch.cpp',
   '../../interpose/output/trace_file.cpp',
+  '../../interpose/recorder.cpp',
   '../../interpose/session.cpp',
   '../../interpose/thread_record.cpp',
   '../../interpose/unwind.cpp',

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cerrno>
+
+namespace cuwhy {
+
+// Puts the program's errno back, whatever the tracer did meanwhile.
+class KeptErrno {
+ public:
+  KeptErrno() = default;
+  KeptErrno(const KeptErrno&) = delete;
+  KeptErrno& operator=(const KeptErrno&) = delete;
+  ~KeptErrno() { errno = value_; }
+
+ private:
+  int value_ = errno;
+};
+
+}  // namespace cuwhy

@@ -1,0 +1,176 @@
+#include "interpose/recorder.hpp"
+
+#include <unistd.h>
+
+#include "analyzers/rulebook.hpp"
+#include "interpose/output/claim.hpp"
+#include "interpose/thread_record.hpp"
+#include "model/call_text.hpp"
+#include "model/input_error.hpp"
+#include "model/text.hpp"
+#include "reports/call_json.hpp"
+#include "reports/trace_records.hpp"
+
+namespace cuwhy {
+namespace {
+
+// Asks what a rule might, so that the trace can also be put to rules that are written later.
+void ask_for_audit(const Inquiry& inquiry, FactLog& facts) {
+  for (const Field& field : inquiry.call.function->fields) {
+    const Address address = field.kind == FieldKind::Pointer ? inquiry.call.value(field) : 0;
+    if (address && field.path.front() != '*' && !inquiry.state.memory.live_at(address) &&
+        !facts.knows_pointer(address)) {
+      facts.pointer(address);
+    }
+  }
+  explain(inquiry);
+}
+
+}  // namespace
+
+Recorder::Recorder(const Settings& settings, Probes& probes)
+    : settings_(settings),
+      outputs_(settings),
+      facts_(probes,
+             outputs_.tracing() ? [this](std::string_view line) { outputs_.trace(line); } : FactLog::LineSink()) {
+  for (const std::string& problem : settings_.problems) outputs_.log().say(LogLevel::Error, problem);
+  if (!settings_.suppress.empty()) load_suppressions();
+}
+
+void Recorder::load_suppressions() {
+  try {
+    suppressions_ = Suppressions::from_file(settings_.suppress);
+  } catch (const InputError& error) {
+    outputs_.log().say(LogLevel::Error, fmt::format("CUWHY_SUPPRESS is ignored: {}", error.what()));
+  }
+  investigation_.suppress_with([this](const Failure& failure) {
+    const bool suppressed = suppressions_ && suppressions_->match(failure);
+    if (suppressed) outputs_.trace(kSuppressedLine);
+    return suppressed;
+  });
+}
+
+std::uint8_t Recorder::add_runtime(const RuntimeInfo& runtime) {
+  auto& runtimes = investigation_.report().runtimes;
+  // A plugin that is loaded again keeps its number, so the numbers last.
+  const auto same = [&](const RuntimeInfo& known) {
+    return known.module == runtime.module && known.version == runtime.version;
+  };
+  const auto index =
+      std::min<std::size_t>(std::find_if(runtimes.begin(), runtimes.end(), same) - runtimes.begin(), UINT8_MAX);
+  if (index < runtimes.size()) return static_cast<std::uint8_t>(index);
+  runtimes.push_back(runtime);
+  if (outputs_.tracing()) outputs_.trace_inherited(runtime_line(runtime));
+  outputs_.log().say(LogLevel::Info, fmt::format("tracing the {} runtime {} in {}", runtime.linkage,
+                                                 version_text(runtime.version), runtime.module));
+  return static_cast<std::uint8_t>(index);
+}
+
+void Recorder::add_gap(const Gap& gap) {
+  unclean_ = true;
+  if (outputs_.tracing()) outputs_.trace(gap_line(gap));
+  const Gap* added = investigation_.add_gap(gap);
+  if (!added) return;
+  outputs_.show(*added);
+  write_report();
+}
+
+void Recorder::add_note(const std::string& note, LogLevel level) {
+  if (!investigation_.add_note(note)) return;
+  if (outputs_.tracing()) outputs_.trace(note_line(note));
+  outputs_.log().say(level, note);
+}
+
+void Recorder::add_own_fault(const std::exception& error) {
+  unclean_ = true;
+  const Gap gap{"internal-error", fmt::format("cuwhy failed to handle a call: {}", error.what())};
+  if (const Gap* added = investigation_.add_gap(gap)) outputs_.show(*added);
+}
+
+void Recorder::begin() {
+  if (begun_) return;
+  begun_ = true;
+  Report& report = investigation_.report();
+  report.process = this_process();
+  outputs_.open_trace(report);
+  const State& state = investigation_.state();
+  if (state.started_before_fork && outputs_.tracing()) {
+    sites_of(state.started->stack.frames(), facts_);
+    outputs_.trace(fork_line(*state.started));
+  }
+}
+
+News Recorder::record(const Observed& observed) {
+  const Call& call = observed.call;
+  const bool starts = !investigation_.state().started && starts_driver(*call.function) && !call.injected;
+  const bool report_wanted = !settings_.report.empty();
+  if (starts) facts_.forget_machine();
+  if ((starts || call.api() == Api::cudaSetDevice) && (report_wanted || outputs_.tracing())) {
+    facts_.environment();
+    facts_.device(call.api() == Api::cudaSetDevice ? call.int_value("device") : call.device);
+  }
+  if (settings_.audit && !call.function->internal()) ask_for_audit({call, investigation_.state(), facts_}, facts_);
+  if (settings_.log == LogLevel::Debug) {
+    outputs_.log().say(LogLevel::Debug,
+                       fmt::format("{} = {}", call_text(call, investigation_.state()), error_name(call.error)));
+  }
+
+  const News news = investigation_.observe(observed);
+  if (outputs_.tracing()) trace(observed);
+  if (news.gap || (news.failure && !news.failure->suppressed)) unclean_ = true;
+  // Early too, so that a process that is killed leaves a report.
+  const bool first_call = begun_ && investigation_.report().calls == 0 && !call.function->internal();
+  if (((news.failure || news.gap) && !settings_.audit) || (report_wanted && (first_call || starts))) write_report();
+  outputs_.show(news);
+  return news;
+}
+
+void Recorder::trace(const Observed& observed) {
+  for (const Address address : observed.stack) facts_.frames(address);
+  line_.clear();
+  append_call_line(line_, observed.call, observed.stack, observed.crash);
+  if (observed.call.function->internal()) {
+    outputs_.trace_inherited(line_);
+  } else {
+    outputs_.trace(line_);
+  }
+}
+
+void Recorder::write_report() {
+  Report& report = investigation_.current_report();
+  const auto counts = [](const Failure& failure) { return !failure.suppressed; };
+  if (settings_.report.empty() && std::none_of(report.failures.begin(), report.failures.end(), counts)) return;
+  if (report.process.pid != getpid()) report.process = this_process();
+  const bool call_in_hand = this_thread && this_thread->running && !this_thread->running->function->internal();
+  report.calls = calls_of_all_threads() + (call_in_hand ? 1 : 0);
+  if (report.complete) return outputs_.write_report(report);
+  // If this report turns out to be the last, it must not read as clean.
+  report.gaps.push_back({"unfinished",
+                         "the process had not reached its exit: it still runs, died or called exec, or could not write "
+                         "its report again."});
+  outputs_.write_report(report);
+  report.gaps.pop_back();
+}
+
+void Recorder::finish() {
+  Report& report = investigation_.report();
+  if (report.complete || (!begun_ && report.gaps.empty())) return;
+  begin();
+  report.complete = true;
+  outputs_.close_trace();
+  write_report();
+  if (!suppressions_) return;
+  for (const std::string& unused : suppressions_->unused()) outputs_.log().say(LogLevel::Info, unused);
+}
+
+void Recorder::forked() {
+  begun_ = false;
+  unclean_ = false;
+  outputs_.forked();
+  facts_.forget_all();
+  investigation_.forked();
+  investigation_.report().calls = 0;
+  investigation_.report().complete = false;
+}
+
+}  // namespace cuwhy

@@ -1,0 +1,53 @@
+// Puts a process's calls to the investigation, and keeps its terminal, report and trace up to date. It takes no lock.
+#pragma once
+
+#include <atomic>
+
+#include "interpose/output/outputs.hpp"
+#include "reports/suppressions.hpp"
+
+namespace cuwhy {
+
+class Recorder {
+ public:
+  Recorder(const Settings& settings, Probes& probes);
+
+  const State& state() { return investigation_.state(); }
+  FactLog& facts() { return facts_; }
+  void mark_simulated() { investigation_.report().simulated = true; }
+
+  std::uint8_t add_runtime(const RuntimeInfo& runtime);
+  int version_of(std::uint8_t runtime) { return investigation_.report().runtimes.at(runtime).version; }
+  void add_gap(const Gap& gap);
+  void add_note(const std::string& note, LogLevel level);
+  // A gap that is written to no file, since writing one may be what failed.
+  void add_own_fault(const std::exception& error);
+
+  // Before the process's first call.
+  void begin();
+  News record(const Observed& observed);
+  // The short way, for a successful call that only the State needs to hear of.
+  void follow(const Call& call) { investigation_.follow(call); }
+  void finish();
+  void forked();
+
+  // Any thread may ask these two at any time.
+  bool begun() const { return begun_; }
+  bool unclean() const { return unclean_; }
+
+ private:
+  void load_suppressions();
+  void trace(const Observed& observed);
+  void write_report();
+
+  const Settings& settings_;
+  Outputs outputs_;
+  FactLog facts_;
+  Investigation investigation_{facts_};
+  std::optional<Suppressions> suppressions_;
+  std::string line_;
+  std::atomic<bool> begun_ = false;
+  std::atomic<bool> unclean_ = false;
+};
+
+}  // namespace cuwhy

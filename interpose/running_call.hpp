@@ -1,0 +1,65 @@
+// The record of a call, from its entry to its return. It is inline because every call comes this way.
+#pragma once
+
+#include "interpose/entry.hpp"
+#include "interpose/thread_record.hpp"
+
+namespace cuwhy {
+
+// The part of the thread's stack that the program is using.
+inline StackBounds live_stack(const ThreadRecord& thread, const EntryFrame& frame) {
+  const auto top = reinterpret_cast<Address>(frame.stack_words());
+  return thread.stack.holds(top) ? StackBounds{top, thread.stack.high} : StackBounds{};
+}
+
+inline Call& begin_call(ThreadRecord& thread, const EntryFrame& frame, const Hook& hook) {
+  Call& call = thread.next_call();
+  call.function = hook.function;
+  call.error = cudaSuccess;
+  call.runtime_version = hook.runtime_version;
+  call.thread = thread.number;
+  call.device = thread.device;
+  call.runtime = hook.runtime;
+  call.captured = 0;
+  call.injected = false;
+  call.after_unrun_kernel = false;
+  call.not_simulated = false;
+  call.stack.depth = 1;
+  call.stack.addresses[0] = frame.return_address;
+  // A word at a time, as they were just stored: a wider load would stall.
+  for (std::size_t index = 0; index < kRegisterWords; ++index) {
+    const Word word = static_cast<const volatile Word&>(frame.registers[index]);
+    std::memcpy(&call.bytes[index * sizeof word], &word, sizeof word);
+  }
+  thread.running = &call;
+  thread.running_frame = reinterpret_cast<Address>(&frame);
+  return call;
+}
+
+inline void read_result(Call& call, Word result) {
+  if (call.function->returns == Returns::Value) call.returned = result;
+  if (call.function->returns == Returns::Error && static_cast<int>(result) != 0) {
+    call.error = error_from_code(static_cast<int>(result), call.runtime_version);
+  }
+}
+
+// What the runtime's function returns for this error.
+inline Word result_for(cudaError error, const Call& call) {
+  return static_cast<Word>(code_of(error, call.runtime_version));
+}
+
+inline void end_call(ThreadRecord& thread) {
+  thread.count_call();
+  thread.running = nullptr;
+}
+
+// A signal handler can jump out of a call, which then never ends. Its frame is then below ours, or overwritten.
+[[gnu::no_sanitize_address]] inline bool is_still_running(const ThreadRecord& thread, const EntryFrame& frame) {
+  const auto here = reinterpret_cast<Address>(&frame);
+  if (!thread.stack.holds(here) || !thread.stack.holds(thread.running_frame)) return true;
+  const auto& outer = *reinterpret_cast<const EntryFrame*>(thread.running_frame);
+  return here < thread.running_frame && outer.registers[0] == thread.running->word_at(0) &&
+         outer.registers[1] == thread.running->word_at(sizeof(Word));
+}
+
+}  // namespace cuwhy
