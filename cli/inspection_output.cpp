@@ -1,9 +1,9 @@
 #include "cli/inspection_output.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <map>
 
-#include "model/json.hpp"
+#include "model/json_members.hpp"
 #include "model/text.hpp"
 #include "model/toolkits.hpp"
 #include "reports/wording.hpp"
@@ -12,8 +12,6 @@ namespace cuwhy {
 namespace {
 
 constexpr std::size_t kMostListed = 6;
-
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(valid_utf8(text)); }
 
 std::string shortened(std::vector<std::string> parts) {
   if (parts.size() > kMostListed) {
@@ -34,14 +32,10 @@ std::string other_toolkit(const Inspection& inspection, int capability) {
 Json runtime_json(const InspectedRuntime& runtime) {
   Json functions = Json::object();
   for (const auto& [symbol, address] : runtime.functions) functions[symbol] = hex(address);
-  return {{"linkage", runtime.linkage},
-          {"version", runtime.version ? Json(runtime.version) : Json()},
-          {"soname", text_or_null(runtime.soname)},
-          {"path", text_or_null(runtime.path)},
-          {"stripped", runtime.stripped},
-          {"functions", functions},
-          {"unidentified", runtime.unidentified},
-          {"problem", text_or_null(runtime.problem)}};
+  return {{"linkage", runtime.linkage},           {"version", or_null(runtime.version)},
+          {"soname", or_null(runtime.soname)},    {"path", or_null(runtime.path)},
+          {"stripped", runtime.stripped},         {"functions", functions},
+          {"unidentified", runtime.unidentified}, {"problem", or_null(runtime.problem)}};
 }
 
 Json kernel_json(const InspectedKernel& kernel) {
@@ -53,13 +47,13 @@ Json kernel_json(const InspectedKernel& kernel) {
           {"static_shared_bytes", resources.static_shared_bytes},
           {"local_bytes", resources.local_bytes},
           {"constant_bytes", resources.constant_bytes},
-          {"max_threads", resources.max_threads ? Json(resources.max_threads) : Json()},
+          {"max_threads", or_null(resources.max_threads)},
           {"required_cluster", resources.required_cluster[0] ? Json(resources.required_cluster) : Json()},
           {"parameter_sizes", resources.parameter_sizes}};
 }
 
 Json module_json(const InspectedModule& module) {
-  Json json = {{"source", text_or_null(module.code.source)},
+  Json json = {{"source", or_null(module.code.source)},
                {"separately_compiled", module.separately_compiled},
                {"empty", module.empty},
                {"targets", Json::array()},
@@ -86,7 +80,7 @@ Json gpu_json(const Inspection& inspection, const Profile& gpu) {
           {"runs", native ? "native" : otherwise},
           {"modules", result.modules},
           {"flag", native ? Json() : Json(gencode_flag(capability))},
-          {"toolkit", native ? Json() : text_or_null(other_toolkit(inspection, capability))}};
+          {"toolkit", native ? Json() : or_null(other_toolkit(inspection, capability))}};
 }
 
 std::string runtime_text(const InspectedRuntime& runtime) {

@@ -1,9 +1,9 @@
 #include "model/json.hpp"
 
-#include <nlohmann/json.hpp>
+#include <array>
+#include <charconv>
 
-#include "model/input_error.hpp"
-#include "model/text.hpp"
+#include "model/json_members.hpp"
 
 namespace cuwhy {
 namespace {
@@ -11,30 +11,7 @@ namespace {
 constexpr std::array<std::string_view, 10> kRegionNames{"unmapped", "stack",    "heap",   "static",  "constant",
                                                         "code",     "reserved", "device", "managed", "pinned"};
 
-template <class Value>
-Json or_null(const Value& value) {
-  return value == Value{} ? Json() : Json(value);
-}
-
-template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-
 Json hex_or_null(std::uint64_t value) { return value ? Json(hex(value)) : Json(); }
-
-// A member that is missing or null keeps its default, which lets later formats add members.
-template <class Value>
-void read(const Json& json, const char* key, Value& value) {
-  if (!json.is_object())
-    throw InputError(fmt::format("an object with \"{}\" is expected, not {}", key, json.type_name()));
-  if (const auto found = json.find(key); found != json.end() && !found->is_null()) found->get_to(value);
-}
-
-template <class Value>
-void read(const Json& json, const char* key, std::optional<Value>& value) {
-  if (const auto found = json.find(key); found != json.end() && !found->is_null()) value = found->get<Value>();
-}
 
 void read_hex(const Json& json, const char* key, std::uint64_t& value) {
   std::string text = "0x0";
@@ -45,6 +22,28 @@ void read_hex(const Json& json, const char* key, std::uint64_t& value) {
 }
 
 }  // namespace
+
+const Json* member(const Json& json, const char* key) {
+  if (!json.is_object()) {
+    throw InputError(fmt::format("an object with \"{}\" is expected, not {}", key, json.type_name()));
+  }
+  const auto found = json.find(key);
+  return found == json.end() || found->is_null() ? nullptr : &*found;
+}
+
+const Json& required_member(const Json& json, const char* key) {
+  const Json* found = member(json, key);
+  if (!found) throw InputError(fmt::format("\"{}\" is missing", key));
+  return *found;
+}
+
+int format_version(const Json& json, std::string_view format) {
+  const Json* schema = json.is_object() ? member(json, "schema") : nullptr;
+  const std::string name = schema && schema->is_string() ? schema->get<std::string>() : "";
+  int version = 0;
+  if (name.starts_with(format)) std::from_chars(name.data() + format.size(), name.data() + name.size(), version);
+  return std::max(version, 0);
+}
 
 void to_json(Json& json, const Site& site) {
   json = {{"function", or_null(site.function)},
@@ -76,10 +75,12 @@ void to_json(Json& json, const Device& device) {
 void from_json(const Json& json, Device& device) {
   read(json, "name", device.name);
   read(json, "total_memory", device.total_memory);
-  for (const auto& [name, value] : json.at("attributes").items()) {
+  const Json& attributes = required_member(json, "attributes");
+  for (const auto& attribute : attributes.items()) {
+    const std::string& name = attribute.key();
     // A later release may know more attributes.
     if (const auto which = enumeration("cudaDeviceAttr").value_of(name)) {
-      device.attributes[static_cast<cudaDeviceAttr>(*which)] = value.get<int>();
+      require(attributes, name.c_str(), device.attributes[static_cast<cudaDeviceAttr>(*which)]);
     }
   }
 }
@@ -124,11 +125,7 @@ void to_json(Json& json, const PointerFact& pointer) {
 }
 
 void from_json(const Json& json, PointerFact& pointer) {
-  std::string region;
-  read(json, "region", region);
-  const auto* found = std::find(kRegionNames.begin(), kRegionNames.end(), region);
-  if (found == kRegionNames.end()) throw InputError(fmt::format("\"{}\" is no kind of memory", region));
-  pointer.region = static_cast<Region>(found - kRegionNames.begin());
+  pointer.region = read_choice<Region>(json, "region", kRegionNames);
   read_hex(json, "start", pointer.start);
   read(json, "size", pointer.size);
   read(json, "symbol", pointer.symbol);
@@ -142,7 +139,7 @@ void to_json(Json& json, const Target& target) {
 }
 
 void from_json(const Json& json, Target& target) {
-  target.kind = json.at("kind") == "ptx" ? CodeKind::Ptx : CodeKind::Machine;
+  target.kind = required_member(json, "kind") == "ptx" ? CodeKind::Ptx : CodeKind::Machine;
   read(json, "architecture", target.architecture);
   read(json, "suffix", target.suffix);
   read(json, "ptx_version", target.ptx_version);

@@ -1,9 +1,7 @@
 // JSON to and from text, whatever bytes its strings hold.
-#include <nlohmann/json.hpp>
+#include <array>
 
-#include "model/input_error.hpp"
-#include "model/json.hpp"
-#include "model/text.hpp"
+#include "model/json_members.hpp"
 
 namespace cuwhy {
 namespace {
@@ -74,9 +72,13 @@ Json parse_json(std::string_view text) {
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
-    const std::string_view reason = error.what();
-    throw InputError(fmt::format("it is not JSON: {}", valid_utf8(reason.substr(reason.find("] ") + 2, 200))));
+    throw InputError("it is not JSON: " + reason_of(error));
   }
+}
+
+std::string reason_of(const Json::exception& error) {
+  const std::string_view message = error.what();
+  return valid_utf8(message.substr(message.find("] ") + 2, 200));
 }
 
 }  // namespace cuwhy

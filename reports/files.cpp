@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "model/input_error.hpp"
+#include "model/split.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy {
@@ -73,8 +74,7 @@ std::vector<SourceLine> source_lines(const Site& site, int around) {
   } catch (const InputError&) {
     return {};
   }
-  std::string_view rest = whole;
-  if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
+  std::string_view rest = without_bom(whole);
   std::vector<SourceLine> lines;
   for (int number = 1; !rest.empty() && number - around <= site.line; ++number) {
     const std::size_t end = std::min(rest.find('\n'), rest.size());

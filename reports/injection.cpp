@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "model/input_error.hpp"
+#include "model/split.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy {
@@ -51,11 +52,7 @@ Injection parse_injection(std::string_view text) {
 
 std::vector<Injection> parse_injections(std::string_view text) {
   std::vector<Injection> injections;
-  while (!text.empty()) {
-    const std::string_view item = text.substr(0, text.find(','));
-    if (!trimmed(item).empty()) injections.push_back(parse_injection(trimmed(item)));
-    text.remove_prefix(std::min(item.size() + 1, text.size()));
-  }
+  for (const std::string_view item : comma_list(text)) injections.push_back(parse_injection(item));
   return injections;
 }
 

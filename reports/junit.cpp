@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "model/split.hpp"
 #include "model/text.hpp"
 #include "reports/formats.hpp"
 #include "reports/terminal.hpp"
@@ -20,11 +21,7 @@ struct TestCase {
 
 std::string markup_lines(std::string_view text) {
   std::string escaped;
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    escaped += markup_text(line) + '\n';
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-  }
+  for (const std::string_view line : split(text, '\n')) escaped += markup_text(line) + '\n';
   return escaped;
 }
 

@@ -1,5 +1,6 @@
 reports_sources = files(
   'call_json.cpp',
+  'call_reader.cpp',
   'describe.cpp',
   'drawing.cpp',
   'fact_log.cpp',
@@ -9,15 +10,18 @@ reports_sources = files(
   'investigation.cpp',
   'junit.cpp',
   'merge.cpp',
+  'parts_json.cpp',
   'placeholders.cpp',
   'report.cpp',
   'report_json.cpp',
   'sarif.cpp',
   'source_tree.cpp',
+  'suppression_file.cpp',
   'suppressions.cpp',
   'terminal.cpp',
   'trace_reader.cpp',
   'trace_records.cpp',
+  'wildcards.cpp',
   'wording.cpp',
 )
 reports_needs = [analyzers]

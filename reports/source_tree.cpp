@@ -2,12 +2,12 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <climits>
 #include <cstdlib>
 
 #include "model/input_error.hpp"
+#include "model/split.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy {
@@ -24,11 +24,9 @@ std::string real_path(const std::string& path) {
 // The names along a path, with "." and ".." worked out. Those that lead out of its start are dropped.
 std::vector<std::string> steps_of(std::string_view path) {
   std::vector<std::string> steps;
-  while (!path.empty()) {
-    const std::string_view step = path.substr(0, path.find('/'));
+  for (const std::string_view step : split(path, '/')) {
     if (step == ".." && !steps.empty()) steps.pop_back();
     if (!step.empty() && step != "." && step != "..") steps.emplace_back(step);
-    path.remove_prefix(std::min(step.size() + 1, path.size()));
   }
   return steps;
 }

@@ -1,7 +1,7 @@
-// Known failures, from a file that people edit. docs/ci.md describes its format.
+// Known failures: puts each failure to the entries of a suppression file.
 #pragma once
 
-#include "reports/report.hpp"
+#include "reports/suppression_file.hpp"
 
 namespace cuwhy {
 
@@ -19,33 +19,11 @@ class Suppressions {
   void apply(Report& report);
 
  private:
-  enum class Key : std::uint8_t { Rule, Call, Error, Function, Module, File, Caller };
-
-  struct Condition {
-    Key key;
-    std::string pattern;
-
-    bool holds(const Failure& failure) const;
-  };
-
-  struct Entry {
-    std::string title;
-    int line = 0;
-    std::vector<Condition> conditions;
-    bool used = false;
-  };
-
-  void read_line(std::string_view line, int number);
-  void add_condition(const std::string& key_name, std::string_view value);
-
   std::string path_;
-  std::vector<Entry> entries_;
+  std::vector<SuppressionEntry> entries_;
 };
 
 // Whether a note is one of Suppressions::unused. An entry that one process did not use, another may have.
 bool names_unused_suppression(std::string_view note);
-
-// A file with an entry for each of these failures.
-std::string suppression_file(const std::vector<Failure>& failures);
 
 }  // namespace cuwhy

@@ -1,94 +1,19 @@
 #include "reports/trace_reader.hpp"
 
-#include <bit>
-#include <charconv>
 #include <deque>
-#include <nlohmann/json.hpp>
+#include <map>
 
-#include "model/input_error.hpp"
-#include "model/text.hpp"
-#include "reports/call_json.hpp"
-#include "reports/report_json.hpp"
+#include "model/json_members.hpp"
+#include "model/split.hpp"
+#include "reports/call_reader.hpp"
+#include "reports/parts_json.hpp"
 #include "reports/trace_records.hpp"
 
 namespace cuwhy {
 namespace {
 
-constexpr std::size_t kDeepestStack = 256;
 constexpr std::size_t kMostHistories = 4096;
 constexpr std::size_t kMostRuntimes = 256;
-
-const std::string& text_in(const Json& value) { return value.get_ref<const std::string&>(); }
-
-Address address_in(const Json& value) {
-  const auto address = parse_hex(text_in(value));
-  if (!address) throw InputError("an address is not a hexadecimal number");
-  return *address;
-}
-
-std::uint64_t named_value(const Enumeration& names, std::string_view text) {
-  std::uint64_t value = 0;
-  while (!text.empty()) {
-    const std::string_view part = text.substr(0, text.find('|'));
-    const auto named = names.value_of(part);
-    const auto number = part == "0" ? 0 : parse_hex(part);
-    if (!named && !number) throw InputError(fmt::format("'{}' is no {}", part.substr(0, 80), names.name));
-    value |= named ? static_cast<std::uint64_t>(*named) : *number;
-    text.remove_prefix(std::min(part.size() + 1, text.size()));
-  }
-  return value;
-}
-
-const Json* member_at(const Json& arguments, std::string_view path) {
-  const Json* value = &arguments;
-  while (!path.empty()) {
-    const std::string name(path.substr(0, path.find('.')));
-    const auto found = value->find(name);
-    if (found == value->end()) return nullptr;
-    value = &*found;
-    path.remove_prefix(std::min(name.size() + 1, path.size()));
-  }
-  return value->is_object() ? &value->at(std::string(kAddressMember)) : value;
-}
-
-void read_field(Call& call, const Field& field, const Json& value) {
-  if (field.kind == FieldKind::String) {
-    call.text = text_in(value).c_str();
-  } else if (field.kind == FieldKind::Words) {
-    const std::size_t count = std::min(value.size(), kKeptKernelArguments);
-    call.set(field, count);
-    for (std::size_t index = 0; index < count; ++index) {
-      const Address word = address_in(value.at(index));
-      std::memcpy(&call.bytes[field.offset + (index + 1) * sizeof word], &word, sizeof word);
-    }
-  } else if (value.is_string()) {
-    call.set(field, field.enumeration >= 0 ? named_value(all_enumerations()[field.enumeration], text_in(value))
-                                           : address_in(value));
-  } else if (field.kind == FieldKind::Float) {
-    call.set(field, std::bit_cast<std::uint32_t>(value.get<float>()));
-  } else if (value.is_number_integer()) {
-    call.set(field, value.get<std::uint64_t>());
-  } else {
-    throw InputError(fmt::format("the argument {} is not a whole number", field.path));
-  }
-}
-
-std::vector<Address> read_stack(const Json& record, Stack& innermost) {
-  const Json& frames = record.at("stack");
-  if (frames.size() > kDeepestStack) throw InputError(fmt::format("a stack has more than {} frames", kDeepestStack));
-  std::vector<Address> stack;
-  for (const Json& frame : frames) stack.push_back(address_in(frame));
-  innermost.depth = std::min(stack.size(), Stack::kDepth);
-  std::copy_n(stack.begin(), innermost.depth, innermost.addresses.begin());
-  return stack;
-}
-
-const Function& function_in(const Json& record, int runtime_version) {
-  const std::string& symbol = text_in(record.at(record.contains("symbol") ? "symbol" : "api"));
-  const Function* function = find_function(symbol, runtime_version);
-  if (!function) throw InputError(fmt::format("this cuwhy does not know the function '{}'", symbol.substr(0, 80)));
-  return *function;
-}
 
 class Replay {
  public:
@@ -97,37 +22,36 @@ class Replay {
   }
 
   void read_header(const Json& record) {
-    const auto schema = record.find("schema");
-    if (schema == record.end() || !schema->is_string() || !text_in(*schema).starts_with(kTraceFormat)) {
-      throw InputError("it is not a cuwhy trace");
+    const int version = format_version(record, kTraceFormat);
+    if (version < 1) throw InputError("it is not a cuwhy trace");
+    if (version > kTraceVersion) {
+      throw InputError(
+          fmt::format("a newer cuwhy wrote it, in format {}; this one reads up to format {}", version, kTraceVersion));
     }
-    if (*schema != fmt::format("{}{}", kTraceFormat, kTraceVersion)) {
-      throw InputError(fmt::format("its format, {}, is newer than this cuwhy reads ({}{})",
-                                   text_in(*schema).substr(0, 40), kTraceFormat, kTraceVersion));
-    }
-    report().simulated = record.at("mode") == "simulated";
-    report().process = record.at("process").get<Process>();
+    report().simulated = required_member(record, "mode") == "simulated";
+    require(record, "process", report().process);
   }
 
   // A type that it does not know is passed over, which lets later releases add some.
-  void read(const Json& record) {
-    const std::string& type = text_in(record.at("type"));
+  void read_record(const Json& record) {
+    const auto type = required<std::string>(record, "type");
     if (type == "call" || type == "registration") {
-      read_call(record);
+      observe(read_call(record, report().runtimes));
     } else if (type == "fact") {
       facts_.learn(record);
     } else if (type == "runtime") {
       if (report().runtimes.size() == kMostRuntimes)
         throw InputError(fmt::format("it has more than {} runtimes", kMostRuntimes));
-      report().runtimes.push_back(record.at(type).get<RuntimeInfo>());
+      report().runtimes.push_back(required<RuntimeInfo>(record, "runtime"));
     } else if (type == "gap") {
-      investigation_.add_gap(record.at(type).get<Gap>());
+      investigation_.add_gap(required<Gap>(record, "gap"));
     } else if (type == "note") {
-      investigation_.add_note(text_in(record.at(type)));
+      investigation_.add_note(required<std::string>(record, "note"));
     } else if (type == "suppressed") {
       next_is_suppressed_ = true;
     } else if (type == "fork") {
-      read_fork(record.at(type));
+      investigation_.state().started = read_origin(required_member(record, "fork"));
+      investigation_.state().started_before_fork = true;
     } else if (type == "end") {
       report().complete = true;
     } else if (type == "header") {
@@ -148,39 +72,8 @@ class Replay {
  private:
   Report& report() { return investigation_.report(); }
 
-  void read_fork(const Json& fork) {
-    Origin started{function_in(fork, 0).api, fork.at("thread").get<std::uint32_t>()};
-    read_stack(fork, started.stack);
-    investigation_.state().started = started;
-    investigation_.state().started_before_fork = true;
-  }
-
-  void read_call(const Json& record) {
-    Call call{};
-    const auto runtime = record.at("runtime").get<std::size_t>();
-    if (runtime >= report().runtimes.size()) throw InputError("the call names a runtime that the trace has not listed");
-    call.runtime = runtime;
-    call.runtime_version = report().runtimes[runtime].version;
-    call.function = &function_in(record, call.runtime_version);
-    call.thread = record.at("thread").get<std::uint32_t>();
-    call.device = record.at("device").get<std::int16_t>();
-    call.injected = record.value("injected", false);
-    call.not_simulated = record.value("not_simulated", false);
-    call.after_unrun_kernel = record.value("after_unrun_kernel", false);
-    if (record.contains("error"))
-      call.error = error_from_code(record.at("error").at("code").get<int>(), call.runtime_version);
-    if (record.contains("returned")) call.returned = address_in(record.at("returned"));
-    const Json& arguments = record.at("arguments");
-    for (const Field& field : call.function->fields) {
-      const bool extra = field.capture >= 0 && call.function->captures[field.capture].role == CaptureRole::Extra;
-      if (extra) call.set(field, 0);
-      if (const Json* value = member_at(arguments, field.path)) read_field(call, field, *value);
-    }
-    const std::vector<Address> stack = read_stack(record, call.stack);
-    observe(call, stack, record.value("crash", ""));
-  }
-
-  void observe(const Call& call, std::span<const Address> stack, const std::string& crash) {
+  void observe(const TracedCall& traced) {
+    const Call& call = traced.call;
     if (options_.visit) options_.visit(call, investigation_.state(), facts_);
     std::deque<Call>& history = history_of(call.thread);
     const auto recent = [&] {
@@ -188,7 +81,7 @@ class Replay {
       for (const Call& earlier : history) calls.push_back(&earlier);
       return calls;
     };
-    investigation_.observe({call, stack, recent, crash});
+    investigation_.observe({call, traced.stack, recent, traced.crash});
     next_is_suppressed_ = false;
     if (!is_programs_call(call)) return;
     ++report().calls;
@@ -234,8 +127,7 @@ class Lines {
       if (in_.bad()) throw InputError("it cannot be read");
       if (in_.fail() && !in_.eof())
         throw InputError(fmt::format("line {} is longer than {}", number, bytes_text(kLongestTraceLine)));
-      std::string_view line(buffer_.data(), in_.eof() ? length : length - 1);
-      if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
+      const std::string_view line = without_bom({buffer_.data(), in_.eof() ? length : length - 1});
       if (!trimmed(line).empty()) return line;
     }
     return std::nullopt;
@@ -273,13 +165,14 @@ Report replay_trace(std::istream& trace, const ReplayOptions& options) {
       if (last_whole_line == 0) {
         replay.read_header(parse_header(*line));
       } else {
-        replay.read(parse_json(*line));
+        replay.read_record(parse_json(*line));
       }
     } catch (const std::exception& error) {
       if (last_whole_line == 0) throw InputError(error.what());
       // Only the last line can lack its newline, and that is where a crash cuts.
       if (trace.eof()) break;
-      throw InputError(fmt::format("line {}: {}", number, valid_utf8(std::string_view(error.what()).substr(0, 300))));
+      const auto* from_library = dynamic_cast<const Json::exception*>(&error);
+      throw InputError(fmt::format("line {}: {}", number, from_library ? reason_of(*from_library) : error.what()));
     }
     last_whole_line = number;
     if (options.progress && number % kLinesPerProgress == 0) options.progress(lines.bytes);

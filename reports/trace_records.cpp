@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/text.hpp"
-#include "reports/report_json.hpp"
+#include "reports/parts_json.hpp"
 
 namespace cuwhy {
 namespace {

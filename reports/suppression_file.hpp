@@ -1,0 +1,27 @@
+// The text of a suppression file, read and written. docs/ci.md describes it.
+#pragma once
+
+#include "reports/report.hpp"
+
+namespace cuwhy {
+
+struct SuppressionCondition {
+  enum class Key : std::uint8_t { Rule, Call, Error, Function, Module, File, Caller };
+
+  Key key;
+  std::string pattern;  // in lower case for a rule, call or error
+};
+
+struct SuppressionEntry {
+  std::string title;
+  int line = 0;
+  std::vector<SuppressionCondition> conditions;
+  bool used = false;
+};
+
+// Throws InputError, with `path` and the line.
+std::vector<SuppressionEntry> parse_suppression_file(std::string_view text, const std::string& path);
+// A file with an entry for each of these failures.
+std::string suppression_file(const std::vector<Failure>& failures);
+
+}  // namespace cuwhy
