@@ -14,7 +14,6 @@
 #include "model/text.hpp"
 #include "reports/formats.hpp"
 #include "reports/report_json.hpp"
-#include "reports/suppressions.hpp"
 #include "reports/terminal.hpp"
 
 namespace cuwhy {
@@ -23,17 +22,6 @@ namespace {
 // In the order of Format.
 constexpr std::array<std::string_view, 5> kFormatNames{"text", "json", "sarif", "junit", "html"};
 constexpr std::array<std::string_view, 5> kFileEndings{".txt", ".json", ".sarif", ".xml", ".html"};
-
-Format format_for(const std::string& name, const std::string& path) {
-  for (std::size_t index = 0; index < kFormatNames.size(); ++index) {
-    if (name.empty() ? lower_case(path).ends_with(kFileEndings[index]) : lower_case(name) == kFormatNames[index]) {
-      return static_cast<Format>(index);
-    }
-  }
-  if (name.empty()) return Format::Text;
-  throw InputError(
-      fmt::format("--format takes {}, not {}", listed({kFormatNames.begin(), kFormatNames.end()}, "or"), name));
-}
 
 std::string rendered(const Report& report, Format format, bool to_stdout, const SourceTree& sources) {
   switch (format) {
@@ -78,6 +66,8 @@ void write_file(const std::string& path, std::string_view text) {
   // /dev/stdout can lead to a log that has the program's output in it.
   std::FILE* file = std::fopen(draft.c_str(), !in_place ? "wx" : path.starts_with("/dev/") ? "a" : "w");
   if (!file) refuse_writing(path, errno);
+  // The file that is replaced may have been made private.
+  if (struct stat old{}; !in_place && stat(path.c_str(), &old) == 0) fchmod(fileno(file), old.st_mode & ACCESSPERMS);
   const bool written = std::fwrite(text.data(), 1, text.size(), file) == text.size();
   if (std::fclose(file) == 0 && written && (in_place || std::rename(draft.c_str(), path.c_str()) == 0)) return;
   const int error = errno;
@@ -94,8 +84,6 @@ bool is_same_file(const std::string& left, const std::string& right) {
   return resolved(left) == resolved(right) && !unknown;
 }
 
-}  // namespace
-
 void check_writable(const std::string& path) {
   struct stat status {};
   const bool exists = stat(path.c_str(), &status) == 0;
@@ -104,6 +92,19 @@ void check_writable(const std::string& path) {
   if (exists && access(path.c_str(), W_OK) != 0) refuse_writing(path, errno);
   const std::string folder = path.substr(0, path.rfind('/') + 1) + ".";
   if (!is_written_in_place(path) && access(folder.c_str(), W_OK) != 0) refuse_writing(path, errno);
+}
+
+}  // namespace
+
+Format format_for(const std::string& name, const std::string& path) {
+  for (std::size_t index = 0; index < kFormatNames.size(); ++index) {
+    if (name.empty() ? lower_case(path).ends_with(kFileEndings[index]) : lower_case(name) == kFormatNames[index]) {
+      return static_cast<Format>(index);
+    }
+  }
+  if (name.empty()) return Format::Text;
+  throw InputError(
+      fmt::format("--format takes {}, not {}", listed({kFormatNames.begin(), kFormatNames.end()}, "or"), name));
 }
 
 int status_of(Verdict verdict) { return verdict == Verdict::Clean ? 0 : verdict == Verdict::Failed ? 1 : 3; }
@@ -150,30 +151,6 @@ void Outputs::write(const Report& report) const {
     }
   }
   if (!problems.empty()) throw InputError(join(problems, "\n"));
-}
-
-std::vector<Option> Presentation::options() {
-  return {{"--format", &format_, "text, json, sarif, junit or html (default: by the ending of -o, or text)", "FORMAT"},
-          {"-o,--output", &output_, "Write to this file, not to standard output", "FILE"},
-          {"--report", &report_, "Also write the JSON report", "FILE"},
-          {"--suppress", &suppress_, "Mark the known failures that this file lists", "FILE"},
-          {"--check", &check_, "Exit with 1 if the verdict is failed, and 3 if it is inconclusive"},
-          outputs_.source_root_option()};
-}
-
-void Presentation::prepare(std::vector<std::string> inputs) {
-  outputs_.add(Format::Json, report_);
-  if (report_ != "-" || !output_.empty()) outputs_.add(format_for(format_, output_), output_.empty() ? "-" : output_);
-  inputs.push_back(suppress_);
-  outputs_.check(inputs);
-  // A typo should not wait for the end of a long trace.
-  if (!suppress_.empty()) Suppressions::from_file(suppress_);
-}
-
-int Presentation::present(Report report) const {
-  if (!suppress_.empty()) Suppressions::from_file(suppress_).apply(report);
-  outputs_.write(report);
-  return check_ ? status_of(report.verdict()) : 0;
 }
 
 }  // namespace cuwhy

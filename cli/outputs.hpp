@@ -3,11 +3,13 @@
 
 #include "cli/command.hpp"
 #include "reports/report.hpp"
-#include "reports/source_tree.hpp"
 
 namespace cuwhy {
 
 enum class Format : std::uint8_t { Text, Json, Sarif, Junit, Html };
+
+// The format called `name`; with no name, the one that the path's ending stands for. Throws InputError.
+Format format_for(const std::string& name, const std::string& path);
 
 class Outputs {
  public:
@@ -24,25 +26,6 @@ class Outputs {
   std::vector<std::pair<Format, std::string>> files_;
 };
 
-// The options that `show` and `analyze` share, and what they do with a report.
-class Presentation {
- public:
-  std::vector<Option> options();
-  void prepare(std::vector<std::string> inputs);
-  // Returns the exit status.
-  int present(Report report) const;
-
- private:
-  std::string format_;
-  std::string output_;
-  std::string report_;
-  std::string suppress_;
-  bool check_ = false;
-  Outputs outputs_;
-};
-
-// Throws InputError unless a file could be written there.
-void check_writable(const std::string& path);
 // 0, 1 or 3, as `cuwhy run` gives them.
 int status_of(Verdict verdict);
 void print_to_stderr(std::string_view text);

@@ -4,11 +4,57 @@
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
 #include "cli/outputs.hpp"
+#include "model/input_error.hpp"
+#include "model/text.hpp"
 #include "reports/suppressions.hpp"
 #include "reports/terminal.hpp"
 
 namespace cuwhy {
 namespace {
+
+// The options that `show` and `analyze` share, and what they do with a report.
+class Presentation {
+ public:
+  std::vector<Option> options() {
+    return {
+        {"--format", &format_, "text, json, sarif, junit or html (default: by the ending of -o, or text)", "FORMAT"},
+        {"-o,--output", &output_, "Write to this file, not to standard output", "FILE"},
+        {"--report", &report_, "Also write the JSON report", "FILE"},
+        {"--suppress", &suppress_, "Mark the known failures that this file lists", "FILE"},
+        {"--check", &check_, "Exit with 1 if the verdict is failed, and 3 if it is inconclusive"},
+        outputs_.source_root_option()};
+  }
+
+  // A typo should not wait for the end of a long trace.
+  void prepare(std::vector<std::string> inputs) {
+    const Format format = format_for(format_, output_);
+    const bool only_report = report_ == "-" && output_.empty();
+    if (only_report && !format_.empty() && format != Format::Json) {
+      throw InputError(fmt::format("--report - and --format {} both want standard output; add -o FILE", format_));
+    }
+    outputs_.add(Format::Json, report_);
+    if (!only_report) outputs_.add(format, output_.empty() ? "-" : output_);
+    inputs.push_back(suppress_);
+    outputs_.check(inputs);
+    if (!suppress_.empty()) suppressions_ = Suppressions::from_file(suppress_);
+  }
+
+  // Returns the exit status.
+  int present(Report report) {
+    if (suppressions_) suppressions_->apply(report);
+    outputs_.write(report);
+    return check_ ? status_of(report.verdict()) : 0;
+  }
+
+ private:
+  std::string format_;
+  std::string output_;
+  std::string report_;
+  std::string suppress_;
+  bool check_ = false;
+  Outputs outputs_;
+  std::optional<Suppressions> suppressions_;
+};
 
 class ShowCommand : public Command {
  public:
@@ -81,6 +127,9 @@ class SuppressCommand : public Command {
     std::erase_if(failures,
                   [&](const Failure& failure) { return failure.injected || (only_new_ && failure.suppressed); });
     if (failures.empty()) print_to_stderr(message_text("there is no failure to suppress"));
+    if (only_new_ && failures.empty()) return 0;
+    // The file that this is added to may lack its last newline, and a # straight after a name is part of the name.
+    if (only_new_) std::fputs("\n", stdout);
     std::fputs(suppression_file(failures).c_str(), stdout);
     return 0;
   }

@@ -51,6 +51,18 @@ def test_outputs_and_statuses(tmp_path):
     assert run("sh", "-c", f"{COMMAND} show {REPORT} > /dev/full").status == 125
 
 
+def test_a_format_is_never_dropped_silently():
+    result = cuwhy("show", REPORT, "--report", "-", "--format", "html")
+    assert (result.status, result.stdout) == (125, "")
+    assert "both want standard output" in result.stderr
+
+
+def test_a_private_output_stays_private(tmp_path):
+    (tmp_path / "r.html").touch(0o600)
+    assert cuwhy("show", REPORT, "-o", tmp_path / "r.html").status == 0
+    assert (tmp_path / "r.html").stat().st_mode & 0o777 == 0o600
+
+
 def test_an_input_is_never_overwritten(tmp_path):
     kept = shutil.copy(TRACE, tmp_path)
     (tmp_path / "link").symlink_to(kept)
@@ -103,6 +115,26 @@ def test_other_wrong_inputs(tmp_path):
         result = cuwhy(command, path)
         assert result.status == 125
         assert str(path) in result.stderr and cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "old", "new", "message"),
+    [
+        ("show", REPORT, '"line": 21', '"line": "21"', 'in "line", type must be number'),
+        ("show", REPORT, '"line": 21', f'"line": {2**32 + 21}', '"line" is not between'),
+        ("show", REPORT, '"attributes"', '"other"', '"attributes" is missing'),
+        ("analyze", TRACE, '"mode"', '"other"', '"mode" is missing'),
+        ("analyze", TRACE, '"stack"', '"other"', ': "stack" is missing'),
+        ("analyze", TRACE, '"stack":["', '"stack":[5,"', "a string is expected, not number"),
+        ("analyze", TRACE, '"device":0', '"device":65536', '"device" is not between'),
+        ("analyze", TRACE, '"type":"note"', '"type":5', 'in "type", type must be string'),
+        ("analyze", TRACE, "cuwhy-trace/1", "cuwhy-trace/x", "not a cuwhy trace"),
+    ],
+)
+def test_a_damaged_member_is_named(command, path, old, new, message):
+    result = cuwhy(command, "-", stdin=path.read_text().replace(old, new))
+    assert result.status == 125
+    assert message in result.stderr and "json.exception" not in result.stderr
 
 
 @pytest.mark.parametrize(("command", "path"), [("show", REPORT), ("analyze", TRACE)])

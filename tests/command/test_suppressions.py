@@ -84,6 +84,19 @@ def test_unused_entries_are_named(tmp_path):
     assert "(1 more suppressed)" in flat(cuwhy("show", "-", stdin=json.dumps(report)).stdout)
 
 
+def test_no_break_spaces_from_a_web_page_are_spaces(tmp_path):
+    text = "version = 1\n  [known] # why\n  function = clear_samples # why\n".replace(" ", "\xa0")
+    assert marks(applied(tmp_path, text)) == [False, True]
+
+
+def test_new_entries_can_be_added_to_a_file_with_no_last_newline(tmp_path):
+    old = "[known]\nfunction = upload_frame"
+    new = cuwhy("suppress", "--new", "-", stdin=applied(tmp_path, old).stdout).stdout
+    both = applied(tmp_path, old + new)
+    assert marks(both) == [True, True]
+    assert cuwhy("suppress", "--new", "-", stdin=both.stdout).stdout == ""
+
+
 def test_a_printed_entry_matches_its_failure_and_no_other(tmp_path):
     chance = random.Random(3)
     pieces = [*"*?#\"'\\[]=: \t\né", " #", "operator()", "{lambda()#1}", "a<b, c*>", "\x1b", "\u202e"]
