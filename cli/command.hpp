@@ -36,10 +36,10 @@ class Command {
 using CommandFactory = std::function<Command*()>;
 std::vector<CommandFactory>& command_factories();
 
-// `const Listed<ShowCommand> listed;` at file scope makes a command known.
+// `const Registration<ShowCommand> registration;` at file scope makes a command known.
 template <class Kind>
-struct Listed {
-  Listed() {
+struct Registration {
+  Registration() {
     command_factories().emplace_back([] { return new Kind; });
   }
 };

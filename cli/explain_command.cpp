@@ -85,6 +85,10 @@ Topic find_topic(std::string_view typed) {
   std::string words = lower_case(trimmed(typed));
   // Explanations print a rule as [copy.rows-exceed-array].
   if (words.size() > 2 && words.front() == '[' && words.back() == ']') words = words.substr(1, words.size() - 2);
+  // Programs put their own words before the runtime's: "CUDA error: invalid argument".
+  if (const std::size_t colon = words.rfind(": "); colon != std::string::npos && !error_called(words)) {
+    if (const std::string message = words.substr(colon + 2); error_called(message)) words = message;
+  }
   const std::vector<Entry> entries = all_entries();
   Topic topic{.error = error_called(words)};
   for (const Entry& entry : entries) {
@@ -218,7 +222,7 @@ class ExplainCommand : public Command {
   std::string format_ = "text";
 };
 
-const Listed<ExplainCommand> listed_command;
+const Registration<ExplainCommand> registration;
 
 }  // namespace
 }  // namespace cuwhy

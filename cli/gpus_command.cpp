@@ -45,7 +45,7 @@ class GpusCommand final : public Command {
   bool json_ = false;
 };
 
-const Listed<GpusCommand> listed;
+const Registration<GpusCommand> registration;
 
 }  // namespace
 }  // namespace cuwhy

@@ -1,4 +1,4 @@
-#include <iostream>
+#include <cstdio>
 
 #include "cli/command.hpp"
 #include "cli/inspection_output.hpp"
@@ -35,9 +35,9 @@ class InspectCommand : public Command {
     for (auto& runtime : inspection.runtimes) {
       if (!with_functions_) runtime.functions.clear();
     }
-    std::cout << (as_json_ ? inspection_json(path_, inspection, gpus)
-                           : inspection_text(path_, inspection, gpus, !gpu_names_.empty()));
-    if (!std::cout.flush()) throw InputError("cannot write to standard output");
+    const std::string text = as_json_ ? inspection_json(path_, inspection, gpus)
+                                      : inspection_text(path_, inspection, gpus, !gpu_names_.empty());
+    std::fputs(text.c_str(), stdout);
 
     if (gpu_names_.empty()) return 0;
     if (!inspection.has_gpu_code()) return kNoGpuCodeStatus;
@@ -72,7 +72,7 @@ class InspectCommand : public Command {
   bool as_json_ = false;
 };
 
-const Listed<InspectCommand> listed_inspect;
+const Registration<InspectCommand> registration;
 
 }  // namespace
 }  // namespace cuwhy

@@ -1,13 +1,11 @@
-#include <unistd.h>
-
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
-#include <map>
 #include <memory>
 
+#include "cli/arguments.hpp"
 #include "cli/command.hpp"
 #include "model/input_error.hpp"
 #include "model/text.hpp"
@@ -22,9 +20,6 @@ std::vector<CommandFactory>& command_factories() {
 }
 
 namespace {
-
-using Words = std::vector<std::string>;
-using Commands = std::map<std::string, std::unique_ptr<Command>>;
 
 constexpr const char* kExamples =
     "Examples:\n"
@@ -42,72 +37,6 @@ void add_option(CLI::App& parser, const Option& option) {
                               : parser.add_option(option.name, *std::get<2>(option.target), option.help);
   if (!single && option.name.starts_with('-')) added->allow_extra_args(false);
   added->type_name(option.value_name)->required(option.required);
-}
-
-// "-o,--output" has two.
-Words names_of(const Option& option) { return CLI::detail::split(option.name, ','); }
-
-const Option& option_called(const std::string& word, const std::vector<Option>& options, const std::string& command) {
-  const std::string name = word.starts_with("--") ? word.substr(0, word.find('=')) : word.substr(0, 2);
-  Words known{"--help"};
-  for (const Option& option : options) {
-    for (const std::string& candidate : names_of(option)) {
-      if (candidate == name) return option;
-      if (candidate.starts_with("--")) known.push_back(candidate);
-    }
-  }
-  throw InputError(fmt::format("{} has no option {}; did you mean {}?", command, word.substr(0, word.find('=')),
-                               nearest_words(word.substr(0, word.find('=')), known, 1).front()));
-}
-
-// `--trace ./app` must not take the program for the trace's name, and overwrite it.
-bool is_optional_value(Words::const_iterator word, Words::const_iterator end) {
-  return word != end && !word->starts_with('-') && std::find(word, end, "--") != end &&
-         access(word->c_str(), X_OK) != 0;
-}
-
-// Takes the program's words out of the parser's reach, which would read its options as ours, and fills in implied
-// values.
-Words own_words(const Words& words, Command& command) {
-  const std::vector<Option> options = command.options();
-  Words own{words.front()};
-  auto word = words.begin() + 1;
-  while (word != words.end() && *word != "--") {
-    const bool is_option = word->size() > 1 && word->starts_with('-');
-    if (!is_option && command.program()) break;
-    const std::string& current = *word++;
-    own.push_back(current);
-    if (!is_option || current == "--help" || current == "-h") continue;
-    const Option& option = option_called(current, options, command.name());
-    if (std::holds_alternative<bool*>(option.target)) continue;
-    const Words names = names_of(option);
-    const bool value_follows = std::find(names.begin(), names.end(), current) != names.end();
-    if (value_follows && !option.implied_value.empty() && !is_optional_value(word, words.end())) {
-      own.push_back(option.implied_value);
-    } else if (value_follows ? word == words.end() || word->empty() || word->starts_with("--")
-                             : current.find('=') + 1 == current.size()) {
-      throw InputError(fmt::format("{} needs a value: {}", names.back(), option.value_name));
-    } else if (value_follows) {
-      own.push_back(*word++);
-    }
-  }
-  if (command.program()) {
-    command.program()->assign(word + (word != words.end() && *word == "--" ? 1 : 0), words.end());
-  } else {
-    own.insert(own.end(), word, words.end());
-  }
-  return own;
-}
-
-Command& command_called(const std::string& name, const Commands& commands) {
-  if (const auto found = commands.find(name); found != commands.end()) return *found->second;
-  if (name.find('/') != std::string::npos) {
-    throw InputError(fmt::format("there is no command {0}; to run that program: cuwhy run -- {0}", name));
-  }
-  Words names;
-  for (const auto& entry : commands) names.push_back(entry.first);
-  throw InputError(
-      fmt::format("there is no command {}; did you mean {}?", name, nearest_words(name, names, 1).front()));
 }
 
 // The program's words are no option of the parser's, so its usage line would leave them out.
@@ -138,8 +67,7 @@ int run(Words words) {
     std::fputs(parser.help().c_str(), stderr);
     return kOwnErrorStatus;
   }
-  if (words.front() == "help") words = words.size() > 1 ? Words{words[1], "--help"} : Words{"--help"};
-  if (!words.front().starts_with('-')) words = own_words(words, command_called(words.front(), commands));
+  words = own_words(words, commands);
   std::reverse(words.begin(), words.end());
   try {
     parser.parse(words);

@@ -1,4 +1,5 @@
 cli_sources = files(
+  'arguments.cpp',
   'explain_command.cpp',
   'gpus_command.cpp',
   'inputs.cpp',
@@ -8,9 +9,13 @@ cli_sources = files(
   'outputs.cpp',
   'profile_command.cpp',
   'report_commands.cpp',
+  'run/gathering.cpp',
   'run/preload.cpp',
   'run/process_tree.cpp',
   'run/run_command.cpp',
+  'run/scratch.cpp',
+  'run/settings.cpp',
+  'run/untraced.cpp',
   'trace_command.cpp',
 )
 rule_pages = custom_target('rule pages', output: 'rule_pages.cpp', depfile: 'rule_pages.d',

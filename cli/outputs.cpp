@@ -64,7 +64,7 @@ void write_file(const std::string& path, std::string_view text) {
       in_place ? path : fmt::format("{}.cuwhy-{}.part", path.substr(0, path.rfind('/') + 1), getpid());
   if (!in_place) unlink(draft.c_str());
   // /dev/stdout can lead to a log that has the program's output in it.
-  std::FILE* file = std::fopen(draft.c_str(), !in_place ? "wx" : path.starts_with("/dev/") ? "a" : "w");
+  std::FILE* file = std::fopen(draft.c_str(), !in_place ? "wx" : is_device_path(path) ? "a" : "w");
   if (!file) refuse_writing(path, errno);
   // The file that is replaced may have been made private.
   if (struct stat old{}; !in_place && stat(path.c_str(), &old) == 0) fchmod(fileno(file), old.st_mode & ACCESSPERMS);
@@ -106,6 +106,8 @@ Format format_for(const std::string& name, const std::string& path) {
   throw InputError(
       fmt::format("--format takes {}, not {}", listed({kFormatNames.begin(), kFormatNames.end()}, "or"), name));
 }
+
+bool is_device_path(const std::string& path) { return path.starts_with("/dev/") && !path.starts_with("/dev/shm/"); }
 
 int status_of(Verdict verdict) { return verdict == Verdict::Clean ? 0 : verdict == Verdict::Failed ? 1 : 3; }
 

@@ -26,6 +26,8 @@ class Outputs {
   std::vector<std::pair<Format, std::string>> files_;
 };
 
+// Such as /dev/stdout or /dev/fd/3, whatever it leads to. /dev/shm holds ordinary files.
+bool is_device_path(const std::string& path);
 // 0, 1 or 3, as `cuwhy run` gives them.
 int status_of(Verdict verdict);
 void print_to_stderr(std::string_view text);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <memory>
 
@@ -107,10 +108,7 @@ class ProfileCommand final : public Command {
   }
 
   int run() override {
-    const std::string text = profile_json(path_.empty() ? measure_all() : read_from(path_));
-    if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-      throw InputError(fmt::format("cannot write the profile: {}", std::strerror(errno)));
-    }
+    std::fputs(profile_json(path_.empty() ? measure_all() : read_from(path_)).c_str(), stdout);
     return 0;
   }
 
@@ -118,7 +116,7 @@ class ProfileCommand final : public Command {
   std::string path_;
 };
 
-const Listed<ProfileCommand> listed;
+const Registration<ProfileCommand> registration;
 
 }  // namespace
 }  // namespace cuwhy

@@ -139,9 +139,9 @@ class SuppressCommand : public Command {
   bool only_new_ = false;
 };
 
-const Listed<ShowCommand> show_listed;
-const Listed<AnalyzeCommand> analyze_listed;
-const Listed<SuppressCommand> suppress_listed;
+const Registration<ShowCommand> show_registration;
+const Registration<AnalyzeCommand> analyze_registration;
+const Registration<SuppressCommand> suppress_registration;
 
 }  // namespace
 }  // namespace cuwhy

@@ -12,6 +12,7 @@
 #include "cli/outputs.hpp"
 #include "model/call_text.hpp"
 #include "model/input_error.hpp"
+#include "model/split.hpp"
 #include "model/text.hpp"
 #include "reports/describe.hpp"
 #include "reports/terminal.hpp"
@@ -26,7 +27,7 @@ void add_matching(const std::string& pattern, std::set<Api>& apis) {
   for (const Function& function : all_functions()) {
     const std::string name(name_of(function.api));
     names.insert(name);
-    if (fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) != 0) continue;
+    if (fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) != 0 && function.symbol != pattern) continue;
     apis.insert(function.api);
     matched = true;
   }
@@ -37,12 +38,8 @@ void add_matching(const std::string& pattern, std::set<Api>& apis) {
 
 std::set<Api> matching_apis(const std::vector<std::string>& lists) {
   std::set<Api> apis;
-  for (std::string_view list : lists) {
-    while (!list.empty()) {
-      const std::string_view pattern = list.substr(0, list.find(','));
-      add_matching(std::string(trimmed(pattern)), apis);
-      list.remove_prefix(std::min(pattern.size() + 1, list.size()));
-    }
+  for (const std::string& list : lists) {
+    for (const std::string_view pattern : comma_list(list)) add_matching(std::string(pattern), apis);
   }
   return apis;
 }
@@ -137,7 +134,7 @@ class TraceCommand : public Command {
   std::map<Api, Tally> tallies_;
 };
 
-const Listed<TraceCommand> listed;
+const Registration<TraceCommand> registration;
 
 }  // namespace
 }  // namespace cuwhy

@@ -13,6 +13,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <utility>
 
 #include "cli/outputs.hpp"
@@ -47,12 +48,18 @@ int parent_of(int pid) {
   return name_end && std::strlen(name_end) > 4 && name_end[2] != 'Z' ? std::atoi(name_end + 4) : 0;
 }
 
+std::string hint_for_missing(const std::string& name) {
+  const std::string first_word = name.substr(0, name.find(' '));
+  if (name.find('/') == std::string::npos && access(name.c_str(), X_OK) == 0)
+    return fmt::format("; did you mean ./{}?", name);
+  if (name.find('=') < name.find('/')) return "; to set a variable, put `env` before it";
+  if (first_word != name && !find_program(first_word).empty()) return "; give each argument as a word of its own";
+  return {};
+}
+
 [[noreturn]] void refuse_start(const std::string& name, int error) {
-  const std::string file = find_program(name);
-  if (error == ENOENT && file.empty()) {
-    const bool is_here = name.find('/') == std::string::npos && access(name.c_str(), X_OK) == 0;
-    throw StartError(fmt::format("{} is not found{}", name, is_here ? "; did you mean ./" + name + "?" : ""),
-                     kNotFound);
+  if (error == ENOENT && find_program(name).empty()) {
+    throw StartError(fmt::format("{} is not found{}", name.empty() ? "''" : name, hint_for_missing(name)), kNotFound);
   }
   throw StartError(
       fmt::format("cannot run {}: {}", name,
@@ -144,6 +151,17 @@ std::vector<int> Supervisor::own_processes() const {
   return found;
 }
 
+void Supervisor::watch_when_due(const Job& job) {
+  if (Clock::now() < next_watch_) return;
+  const std::clock_t before = std::clock();
+  for (const int pid : own_processes()) job.watch(pid);
+  // However many processes the machine has, this takes at most a hundredth of one core.
+  constexpr int kRestPerWork = 100;
+  static_assert(CLOCKS_PER_SEC == std::micro::den);
+  const std::chrono::microseconds work(std::clock() - before);
+  next_watch_ = Clock::now() + std::max<Clock::duration>(kPollTime, work * kRestPerWork);
+}
+
 // Returns whether any child is left.
 bool Supervisor::reap(Ending& ending) {
   int status = 0;
@@ -196,6 +214,7 @@ void Supervisor::wait_for_orphans(const Job& job, Clock::time_point deadline, En
     const std::vector<int> pids = own_processes();
     ending.left_running = pids.size();
     if (pids.empty()) return;
+    watch_when_due(job);
     if (Clock::now() >= patience) {
       const auto awaited = std::find_if(pids.begin(), pids.end(), job.is_awaited);
       if (awaited == pids.end() || ending.interruption) return;
@@ -218,11 +237,13 @@ Ending Supervisor::run(const Job& job) {
   if (reap(ending)) bystanders_ = own_processes();
   ending.pid = start(job);
   running_ = true;
+  next_watch_ = Clock::now() + kPollTime;
   const auto deadline =
       job.timeout ? Clock::now() + std::chrono::duration_cast<Clock::duration>(*job.timeout) : Clock::time_point::max();
   while (running_ && Clock::now() < deadline) {
-    wait_until(deadline, ending);
+    wait_until(std::min(deadline, next_watch_), ending);
     reap(ending);
+    if (running_) watch_when_due(job);
   }
   ending.timed_out = running_;
   if (!ending.timed_out) wait_for_orphans(job, deadline, ending);

@@ -18,6 +18,8 @@ struct Job {
   std::optional<std::chrono::duration<double>> timeout;
   // Whether a process that outlives the program is worth waiting for, however long it takes.
   std::function<bool(int pid)> is_awaited;
+  // Is shown each living process now and then.
+  std::function<void(int pid)> watch;
 };
 
 struct Ending {
@@ -48,6 +50,7 @@ class Supervisor {
 
   int start(const Job& job) const;
   void wait_until(Clock::time_point limit, Ending& ending);
+  void watch_when_due(const Job& job);
   bool reap(Ending& ending);
   void wait_for_orphans(const Job& job, Clock::time_point deadline, Ending& ending);
   void stop_all(Ending& ending);
@@ -56,6 +59,7 @@ class Supervisor {
   sigset_t handled_{};
   sigset_t inherited_mask_{};
   struct sigaction inherited_child_action_ {};
+  Clock::time_point next_watch_;
   bool running_ = false;
   std::vector<int> bystanders_;  // there before the program started
 };

@@ -69,6 +69,12 @@ void ask_for_internals() {
   cudaGetExportTable(&table, &id);
 }
 
+void write_over_environment() {
+  for (char** variable = environ; *variable; ++variable) {
+    for (char* letter = *variable; *letter; ++letter) *letter = 0;
+  }
+}
+
 void oddly_named();
 
 int main(int argc, char** argv) {
@@ -87,6 +93,7 @@ int main(int argc, char** argv) {
     if (step == "churn") churn(number);
     if (step == "internals") ask_for_internals();
     if (step == "odd") oddly_named();
+    if (step == "retitle") write_over_environment();
     if (step == "ready") std::puts("ready");
     if (step == "sleep") sleep(number);
     if (step == "abort") std::abort();

@@ -95,6 +95,18 @@ def test_help_the_man_page_and_the_manual_have_every_command_and_option():
             assert words in manual, f"docs/commands.md lacks {words} of {name}"
 
 
+def test_explain_takes_a_message_as_a_program_prints_it():
+    pasted = cuwhy("explain", "RuntimeError: CUDA error: invalid argument")
+    assert pasted.stdout.startswith("cudaErrorInvalidValue (1)")
+
+
+@pytest.mark.parametrize("words", ["gpus --json", "inspect /bin/sh", "explain", "profile -"])
+def test_a_full_disk_is_an_error(words):
+    result = run("sh", "-c", f"{COMMAND} {words} > /dev/full", stdin=cuwhy("gpus", "t4", "--json").stdout)
+    assert result.status == 125
+    assert "No space left" in result.stderr
+
+
 def test_version():
     version = re.search(r"version: '([\d.]+)'", (ROOT / "meson.build").read_text())[1]
     assert cuwhy("--version").stdout == f"cuwhy {version}\n"
@@ -106,6 +118,11 @@ def test_version():
         ([], "Examples:"),
         (["analyse"], "did you mean analyze?"),
         ([sys.executable], "cuwhy run --"),
+        (["version"], "did you mean --version?"),
+        (["help", "frobnicate"], "choose from analyze, explain, gpus"),
+        (["--simulate", "h100", "./app"], "--simulate goes after the command, which can be run"),
+        (["explain", "--json"], "choose from --format and --help"),
+        (["trace", "--cuont", "t"], "did you mean --count?"),
         (["run"], "needs a program"),
     ],
 )

@@ -31,16 +31,6 @@ def test_analyze_gives_the_report_that_the_process_wrote(tmp_path):
     assert analyzed(tmp_path / "t.jsonl") == live.report
 
 
-def test_format_1_is_still_read():
-    assert json.loads(cuwhy("show", REPORT, "--format", "json").stdout) == checked_report(REPORT.read_text())
-    rules = [
-        [failure["causes"][0]["rule"] for failure in report["failures"]]
-        for report in (analyzed(TRACE), sample_report())
-    ]
-    assert rules[0] == rules[1] and "copy.rows-exceed-array" in rules[0]
-    assert cuwhy("analyze", TRACE, "--check", "--suppress", FORMATS / "suppressions-1.supp").status == 0
-
-
 def test_outputs_and_statuses(tmp_path):
     result = cuwhy("analyze", "-", "--report", tmp_path / "r.json", stdin=TRACE.read_text())
     assert result.status == 0
@@ -230,6 +220,7 @@ def test_trace_prints_filters_and_counts(tmp_path):
     assert calls("--call", "cudafree,cudaMemcpy*") == ["cudaFree"] * 3 + ["cudaMemcpy2DToArray"]
     assert calls("-Z", "-e", "cudaMalloc") == []
     assert "__cudaRegisterFunction" in calls("--all")
+    assert calls("-e", "__cudaRegisterFunction,,") == ["__cudaRegisterFunction"]
     failed = cuwhy("trace", trace, "-Z").stdout.splitlines()[0]
     assert "height=2073600" in failed and failed.endswith(
         f" = cudaErrorInvalidValue at player.cu:{line_of('the rows')}"

@@ -1,0 +1,158 @@
+#include "cli/run/gathering.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "cli/inputs.hpp"
+#include "cli/outputs.hpp"
+#include "cli/run/untraced.hpp"
+#include "model/input_error.hpp"
+#include "model/text.hpp"
+#include "reports/merge.hpp"
+#include "reports/placeholders.hpp"
+#include "reports/suppressions.hpp"
+
+namespace cuwhy {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kTimedOutStatus = 124;
+
+// The row of the exit-status table, where the first that applies wins.
+int row_of(const Run& run, bool simulated) {
+  if (run.timed_out) return 0;
+  if (!simulated && run.program_status != 0) return 1;
+  return run.verdict == Verdict::Failed ? 2 : run.verdict == Verdict::Inconclusive ? 3 : 4;
+}
+
+int status_of_run(const Run& run, bool simulated) {
+  const int row = row_of(run, simulated);
+  return row == 0 ? kTimedOutStatus : row == 1 ? run.program_status : status_of(run.verdict);
+}
+
+Report empty_report(const Outcome& outcome, int pid, std::vector<Gap> reasons) {
+  Report report;
+  report.complete = true;
+  report.simulated = !outcome.gpu().empty();
+  report.process = {pid, host_name(), outcome.settings.command.front(), std::nullopt, outcome.gpu()};
+  report.gaps = std::move(reasons);
+  return report;
+}
+
+// The files that are not drafts, in the order of the pids that start their names.
+std::vector<std::string> report_files(const std::string& folder, std::error_code& problem) {
+  std::vector<std::string> files;
+  for (const auto& entry : fs::directory_iterator(folder, problem)) {
+    if (!entry.path().filename().string().starts_with('.')) files.push_back(entry.path());
+  }
+  std::sort(files.begin(), files.end(), [](const std::string& left, const std::string& right) {
+    return left.size() == right.size() ? left < right : left.size() < right.size();
+  });
+  return files;
+}
+
+Report report_in(const std::string& file, const Outcome& outcome) {
+  const int pid = std::atoi(std::string(base_name(file)).c_str());
+  try {
+    Report report = load_report(file);
+    report.process.simulated_gpu = outcome.gpu();
+    // A `cuwhy run` inside this one leaves a merged report.
+    report.runs.clear();
+    return report;
+  } catch (const InputError& error) {
+    // The library leaves an empty file where it can make one but not fill it.
+    std::error_code unknown;
+    const std::string reason =
+        fs::is_empty(file, unknown)
+            ? fmt::format("process {} could not write its report: is the disk of TMPDIR full, or `ulimit -f` too low?",
+                          pid)
+            : error.what();
+    return empty_report(outcome, pid, {{"unreadable-report", reason}});
+  }
+}
+
+}  // namespace
+
+bool has_report(const std::string& folder, int pid) {
+  return access(fmt::format("{}/{}-{}.json", folder, pid, host_name()).c_str(), F_OK) == 0;
+}
+
+Report gather_reports(const std::string& folder, const Outcome& outcome) {
+  std::error_code problem;
+  const std::vector<std::string> files = report_files(folder, problem);
+  if (problem) {
+    const std::string reason = fmt::format(
+        "the processes' reports in {} are lost ({}). If the program empties /tmp, set TMPDIR to another folder.",
+        folder, problem.message());
+    return empty_report(outcome, outcome.ending.pid, {{"unreadable-report", reason}});
+  }
+  if (files.empty()) {
+    const Gap gap = untraced_gap(outcome.settings.command);
+    const bool says_most = gap.kind == "not-traced" || outcome.untraced.empty();
+    return empty_report(outcome, outcome.ending.pid, says_most ? std::vector{gap} : outcome.untraced);
+  }
+  Merger merger;
+  for (const std::string& file : files) merger.add(report_in(file, outcome));
+  Report report = std::move(merger).finish();
+  report.gaps.insert(report.gaps.end(), outcome.untraced.begin(), outcome.untraced.end());
+  return report;
+}
+
+void conclude(Report& report, const Outcome& outcome) {
+  const RunSettings& settings = outcome.settings;
+  const Ending& ending = outcome.ending;
+  const std::string where = settings.gpus.size() > 1 ? "on " + outcome.gpu() + ", " : "";
+  report.simulated = report.simulated || !outcome.gpu().empty();
+  std::erase_if(report.notes, names_unused_suppression);
+  const bool cut_short =
+      outcome.index + 1 < settings.gpus.size() || ending.left_running || (report.simulated && ending.status != 0);
+  if (ending.timed_out) {
+    report.gaps.push_back(
+        {"timeout", fmt::format("{}the program was stopped when --timeout {} ran out.", where, settings.timeout)});
+  } else if (ending.interruption && cut_short) {
+    report.gaps.push_back(
+        {"interrupted", fmt::format("{}the run was ended by signal {}.", where, ending.interruption)});
+  } else if (report.simulated && ending.status != 0 && !settings.ignore_program_exit) {
+    report.gaps.push_back(
+        {"program-exit", fmt::format("{}the program ended with status {}, and may have stopped early. If it checks "
+                                     "its kernels' results, which a simulation lacks, pass --ignore-program-exit.",
+                                     where, ending.status)});
+  }
+  if (report.simulated && ending.status != 0 && settings.ignore_program_exit) {
+    // The user expects it to fail its own checks, and an assert is one way to.
+    std::erase_if(report.gaps, [](const Gap& gap) { return gap.kind == "unfinished"; });
+  }
+  if (!report.simulated && ending.status != 0 && settings.ignore_program_exit) {
+    report.notes.emplace_back("--ignore-program-exit applies only to simulated runs.");
+  }
+  if (ending.left_running) {
+    report.notes.push_back(fmt::format("{}the program left {} running in the background, and later calls are not seen.",
+                                       where, ending.left_running == 1 ? "a process" : "processes"));
+  }
+  if (report.calls == 0 && !settings.trace.empty()) {
+    report.notes.push_back(where + "no call was traced, so a file of the trace's name is from an earlier run.");
+  }
+  Run run{settings.command, outcome.gpu(), ending.status, ending.timed_out, report.verdict()};
+  run.status = status_of_run(run, report.simulated);
+  report.runs.push_back(std::move(run));
+}
+
+Report report_without_start(const RunSettings& settings, const StartError& error) {
+  const Outcome outcome{settings, 0};
+  Report report = empty_report(outcome, 0, {{"not-started", std::string(error.what()) + '.'}});
+  report.runs.push_back({settings.command, outcome.gpu(), 0, false, Verdict::Inconclusive, error.status});
+  return report;
+}
+
+int exit_status(const Report& report) {
+  const auto comes_first = [&](const Run& left, const Run& right) {
+    return row_of(left, report.simulated) < row_of(right, report.simulated);
+  };
+  return std::min_element(report.runs.begin(), report.runs.end(), comes_first)->status;
+}
+
+}  // namespace cuwhy
