@@ -1,0 +1,80 @@
+"""Files that release 0.1.0 wrote must open whole in every later one. Never write these fixtures again: add new ones."""
+
+import json
+import re
+
+import pytest
+from support.player import FORMATS
+from support.running import checked_report, cuwhy
+
+
+def kept(name):
+    return json.loads((FORMATS / name).read_text())
+
+
+def answer(*arguments):
+    result = cuwhy(*arguments)
+    assert result.status == 0, result.stderr
+    return result.stdout
+
+
+def like(old, new):
+    """`new` without the members that later releases have added."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: like(old[key], value) for key, value in new.items() if key in old}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(like, old, new))
+    return new
+
+
+def without_wording(value):
+    """Explanations may improve; what they rest on may not be lost."""
+    if isinstance(value, dict):
+        wording = ("summary", "evidence", "fix", "figure", "text", "note")
+        return {key: without_wording(item) for key, item in value.items() if key not in wording}
+    return list(map(without_wording, value)) if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize("name", ["report-1.json", "run-report-1.json", "varied-trace-1.report.json"])
+def test_a_report(name):
+    assert like(kept(name), checked_report(answer("show", FORMATS / name, "--format", "json"))) == kept(name)
+    for format_name in ("text", "sarif", "junit", "html"):
+        text = answer("show", FORMATS / name, "--format", format_name)
+        assert all(failure["api"] in text for failure in kept(name)["failures"])
+
+
+@pytest.mark.parametrize(
+    ("trace", "report"),
+    [
+        ("trace-1.jsonl", "report-1.json"),
+        ("varied-trace-1.jsonl", "varied-trace-1.report.json"),
+        ("fork-trace-1.jsonl", "fork-trace-1.report.json"),
+    ],
+)
+def test_a_trace(trace, report):
+    old = without_wording(kept(report))
+    assert like(old, checked_report(answer("analyze", FORMATS / trace, "--format", "json"))) == old
+    records = map(json.loads, (FORMATS / trace).read_text().splitlines())
+    printed = re.findall(r"^\[\d+\] _*(\w+)\(", answer("trace", FORMATS / trace, "--all"), re.MULTILINE)
+    assert printed == [record["api"] for record in records if record["type"] in ("call", "registration")]
+
+
+def test_a_suppression_file():
+    options = ["--suppress", FORMATS / "suppressions-1.supp", "--check", "--format", "json"]
+    report = json.loads(answer("analyze", FORMATS / "trace-1.jsonl", *options))
+    assert [failure["suppressed"] for failure in report["failures"]] == [True, True]
+    assert not [note for note in report["notes"] if "unused" in note]
+
+
+def test_a_profile():
+    old = kept("profile-1.json")
+    assert like(old, json.loads(answer("profile", FORMATS / "profile-1.json"))) == old
+
+
+def test_the_rules_keep_their_members():
+    """tests/binding/test_inspect.py does the same for inspect-1.json."""
+    old = kept("rules-1.json")
+    new = json.loads(answer("explain", old["rules"][0]["id"], "--format", "json"))
+    [old_rule], [new_rule] = old["rules"], new["rules"]
+    assert (new["schema"], new_rule["errors"]) == (old["schema"], old_rule["errors"])
+    assert set(old_rule) <= set(new_rule) and set(old_rule["example"]) <= set(new_rule["example"])
