@@ -28,6 +28,28 @@ Value read_at(Bytes bytes, std::uint64_t offset, const char* what) {
 
 inline std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
+// A file's tables can point at the same bytes again and again, so that reading a small file takes for ever. This keeps
+// what is read through them in proportion to the file, and far above what any linker's output needs.
+class ReadingLimit {
+ public:
+  explicit ReadingLimit(std::uint64_t file_size) : left_(kTimesOver * file_size + kAlways) {}
+
+  void count(std::uint64_t bytes) {
+    if (bytes > left_) throw InputError("its tables point at the same bytes more than 16 times over");
+    left_ -= bytes;
+  }
+  std::string_view counted(std::string_view text) {
+    count(text.size());
+    return text;
+  }
+
+ private:
+  static constexpr std::uint64_t kTimesOver = 16;
+  static constexpr std::uint64_t kAlways = 1 << 20;
+
+  std::uint64_t left_;
+};
+
 // The zero-terminated string at `offset`; empty when that is out of bounds.
 inline std::string_view string_at(Bytes bytes, std::uint64_t offset) {
   if (offset >= bytes.size()) return {};

@@ -89,7 +89,7 @@ const Section* find_section(const SectionsByName& sections, const std::string& n
 }
 
 KernelResources read_kernel(const ElfFile& cubin, const SectionsByName& sections, const std::string& name,
-                            int architecture) {
+                            int architecture, ReadingLimit& limit) {
   KernelResources kernel;
   // Old toolkits give the count only here.
   if (const auto* code = find_section(sections, ".text." + name)) {
@@ -102,7 +102,11 @@ KernelResources read_kernel(const ElfFile& cubin, const SectionsByName& sections
     const bool has_reserved = architecture >= kFirstWithReservedShared && size >= kReservedShared;
     kernel.static_shared_bytes = has_reserved ? size - kReservedShared : size;
   }
-  if (const auto* info = find_section(sections, ".nv.info." + name)) read_own_attributes(cubin.contents(*info), kernel);
+  if (const auto* info = find_section(sections, ".nv.info." + name)) {
+    const Bytes attributes = cubin.contents(*info);
+    limit.count(attributes.size());
+    read_own_attributes(attributes, kernel);
+  }
   return kernel;
 }
 
@@ -120,10 +124,11 @@ std::map<std::string, KernelResources> kernels_in(const ElfFile& cubin, int arch
   const SymbolTable symbols = cubin.symbols(SHT_SYMTAB);
   std::map<std::string, KernelResources> kernels;
   std::map<std::size_t, KernelResources*> by_symbol;
+  ReadingLimit limit(cubin.size());
   for (std::size_t index = 0; index < symbols.size(); ++index) {
     if (!is_kernel(symbols[index])) continue;
-    const auto [kernel, is_new] = kernels.try_emplace(std::string(symbols.name(symbols[index])));
-    if (is_new) kernel->second = read_kernel(cubin, sections, kernel->first, architecture);
+    const auto [kernel, is_new] = kernels.try_emplace(std::string(limit.counted(symbols.name(symbols[index]))));
+    if (is_new) kernel->second = read_kernel(cubin, sections, kernel->first, architecture, limit);
     by_symbol[index] = &kernel->second;
   }
 
@@ -141,6 +146,7 @@ std::map<std::string, KernelResources> kernels_in(const ElfFile& cubin, int arch
 std::map<std::string, std::vector<unsigned char>> initial_values_in(const ElfFile& cubin) {
   const SymbolTable symbols = cubin.symbols(SHT_SYMTAB);
   std::map<std::string, std::vector<unsigned char>> values;
+  ReadingLimit limit(cubin.size());
   std::uint64_t total = 0;
   for (std::size_t index = 0; index < symbols.size(); ++index) {
     const auto symbol = symbols[index];
@@ -148,9 +154,10 @@ std::map<std::string, std::vector<unsigned char>> initial_values_in(const ElfFil
     const Section& section = cubin.sections()[symbol.st_shndx];
     if (!holds_initial_values(section.name) || section.header.sh_type == SHT_NOBITS) continue;
     const Bytes value = slice(cubin.contents(section), symbol.st_value, symbol.st_size, "a variable's initial value");
+    limit.count(value.size());
     total += value.size();
     if (total > kLargestGpuImage) throw InputError("a module's initial values are larger than 1 GiB");
-    values.try_emplace(std::string(symbols.name(symbol)), value.begin(), value.end());
+    values.try_emplace(std::string(limit.counted(symbols.name(symbol))), value.begin(), value.end());
   }
   return values;
 }

@@ -41,7 +41,8 @@ void ElfFile::read_sections() {
   }
   if (names_index >= count) return;
   const Bytes names = contents(sections_[names_index]);
-  for (auto& section : sections_) section.name = string_at(names, section.header.sh_name);
+  ReadingLimit limit(size());
+  for (auto& section : sections_) section.name = limit.counted(string_at(names, section.header.sh_name));
 }
 
 const Section* ElfFile::section(std::string_view name) const {
@@ -102,7 +103,8 @@ std::vector<std::string_view> ElfFile::dynamic_strings(std::int64_t tag) const {
   if (tables.empty()) return {};
   const Bytes names = from_address(tables.front());
   std::vector<std::string_view> strings;
-  for (const auto offset : dynamic_values(tag)) strings.push_back(string_at(names, offset));
+  ReadingLimit limit(size());
+  for (const auto offset : dynamic_values(tag)) strings.push_back(limit.counted(string_at(names, offset)));
   return strings;
 }
 

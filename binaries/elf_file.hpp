@@ -35,6 +35,7 @@ class ElfFile {
  public:
   explicit ElfFile(Bytes bytes);
 
+  std::size_t size() const { return bytes_.size(); }
   const Elf64_Ehdr& header() const { return header_; }
   const std::vector<Elf64_Phdr>& segments() const { return segments_; }
   const std::vector<Section>& sections() const { return sections_; }

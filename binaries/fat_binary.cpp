@@ -1,38 +1,18 @@
 #include "binaries/fat_binary.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
-#include <cerrno>
 
 #include "binaries/cubin.hpp"
 #include "binaries/fat_binary_entries.hpp"
 #include "model/compatibility.hpp"
+#include "model/text.hpp"
 
 namespace cuwhy {
 namespace {
 
-constexpr std::uint64_t kPageSize = 4096;
+constexpr std::size_t kMostSetsOfTargets = 256;
+
 constexpr std::uint64_t kLargestEmptyImage = 16384;
-
-// The library that held a module may be closed by now. msync fails for pages that are not mapped, and does no harm.
-Bytes mapped_bytes(std::uint64_t address, std::uint64_t size) {
-  const std::uint64_t start = address & ~(kPageSize - 1);
-  const int program_errno = errno;
-  const bool mapped = start != 0 && msync(reinterpret_cast<void*>(start), address + size - start, MS_ASYNC) == 0;
-  errno = program_errno;
-  if (!mapped) throw InputError("the module's fat binary is not in memory");
-  return {reinterpret_cast<const unsigned char*>(address), size};
-}
-
-template <class Value>
-Value mapped_value(std::uint64_t address) {
-  return read_at<Value>(mapped_bytes(address, sizeof(Value)), 0, "a fat binary's wrapper");
-}
-
-Bytes mapped_fat_binary(std::uint64_t address) {
-  return mapped_bytes(address, fat_binary_size(mapped_bytes(address, 16)));
-}
 
 std::vector<Target> targets_of(const std::vector<FatBinaryEntry>& entries) {
   std::vector<Target> targets;
@@ -45,11 +25,16 @@ std::vector<Target> targets_of(const std::vector<FatBinaryEntry>& entries) {
 // code for that GPU in every part.
 void add_ptx_of_parts(std::span<const Bytes> parts, std::vector<Target>& targets) {
   std::vector<std::vector<Target>> kinds_of_part;
+  std::size_t listed = 0;
   for (const Bytes part : parts) {
     auto own = targets_of(entries_of(part));
-    if (std::find(kinds_of_part.begin(), kinds_of_part.end(), own) == kinds_of_part.end()) {
-      kinds_of_part.push_back(std::move(own));
+    if (std::find(kinds_of_part.begin(), kinds_of_part.end(), own) != kinds_of_part.end()) continue;
+    listed += own.size();
+    if (kinds_of_part.size() == kMostSetsOfTargets || listed > kMostTargets) {
+      throw InputError(fmt::format("a module's parts have more than {} sets of targets, or {} targets in those",
+                                   kMostSetsOfTargets, kMostTargets));
     }
+    kinds_of_part.push_back(std::move(own));
   }
   const auto is_ptx = [](const Target& target) { return target.kind == CodeKind::Ptx; };
   for (const auto& own : kinds_of_part) {
@@ -85,18 +70,6 @@ bool is_empty_image(const FatBinaryEntry& entry) {
 }
 
 }  // namespace
-
-std::vector<Bytes> fat_binaries_at(std::uint64_t wrapper) {
-  const auto fields = mapped_value<FatBinaryWrapper>(wrapper);
-  if (fields.magic != FatBinaryWrapper::kMagic) throw InputError("the module was not registered with a fat binary");
-  std::vector<Bytes> fat_binaries = {mapped_fat_binary(fields.data)};
-  if (fields.version != FatBinaryWrapper::kLinked || fields.parts == 0) return fat_binaries;
-  for (std::uint64_t next = fields.parts;; next += sizeof next) {
-    const auto part = mapped_value<std::uint64_t>(next);
-    if (part == 0) return fat_binaries;
-    fat_binaries.push_back(mapped_fat_binary(part));
-  }
-}
 
 GpuCode read_gpu_code(std::span<const Bytes> fat_binaries) {
   GpuCode code;

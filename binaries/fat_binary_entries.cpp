@@ -3,6 +3,8 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include <new>
+
 #include "model/compatibility.hpp"
 #include "model/text.hpp"
 
@@ -113,7 +115,8 @@ GpuImage::GpuImage(const FatBinaryEntry& entry) : bytes_(entry.payload) {
   if (entry.size > kLargestGpuImage || entry.payload.size() > kLargestGpuImage) throw refuse("is larger than 1 GiB");
 
   // Left uninitialised, so that a false size costs no memory.
-  unpacked_.reset(new char[entry.size]);
+  unpacked_.reset(new (std::nothrow) char[entry.size]);
+  if (!unpacked_) throw refuse("does not fit in memory");
   const auto packed = as_text(entry.payload);
   const std::uint64_t size = entry.compression == Compression::Zstd
                                  ? ZSTD_decompress(unpacked_.get(), entry.size, packed.data(), packed.size())

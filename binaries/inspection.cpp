@@ -10,12 +10,14 @@
 #include "binaries/fat_binary_entries.hpp"
 #include "binaries/mapped_file.hpp"
 #include "binaries/runtimes.hpp"
+#include "model/text.hpp"
 #include "model/toolkits.hpp"
 
 namespace cuwhy {
 namespace {
 
 constexpr std::uint16_t kCubinMachine = 190;
+constexpr std::size_t kMostRuntimes = 64;
 constexpr std::string_view kUsualFolders = "/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib:/usr/local/cuda/lib64";
 
 std::vector<InspectedKernel> kernels_of(const EmbeddedModule& module) {
@@ -55,6 +57,7 @@ std::vector<InspectedRuntime> runtimes_in(const ElfFile& file) {
   }
   for (const auto needed : file.dynamic_strings(DT_NEEDED)) {
     if (needed.starts_with("libcudart")) runtimes.push_back({.linkage = "shared", .soname = std::string(needed)});
+    if (runtimes.size() > kMostRuntimes) throw InputError(fmt::format("it has more than {} runtimes", kMostRuntimes));
   }
   return runtimes;
 }
@@ -62,9 +65,11 @@ std::vector<InspectedRuntime> runtimes_in(const ElfFile& file) {
 // In the loader's order, with the usual folders standing in for its cache.
 std::vector<std::string> library_folders(const ElfFile& file, const std::string& path) {
   const char* variable = std::getenv("LD_LIBRARY_PATH");
-  auto lists = file.dynamic_strings(DT_RPATH);
+  const auto run_paths = file.dynamic_strings(DT_RUNPATH);
+  // With a RUNPATH, the loader ignores the RPATH.
+  auto lists = run_paths.empty() ? file.dynamic_strings(DT_RPATH) : std::vector<std::string_view>();
   lists.emplace_back(variable ? variable : "");
-  for (const auto list : file.dynamic_strings(DT_RUNPATH)) lists.push_back(list);
+  for (const auto list : run_paths) lists.push_back(list);
   lists.push_back(kUsualFolders);
 
   std::error_code ignored;

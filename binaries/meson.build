@@ -7,6 +7,7 @@ binaries_sources = files(
   'function_table.cpp',
   'inspection.cpp',
   'instructions.cpp',
+  'loaded_fat_binaries.cpp',
   'mapped_file.cpp',
   'named_runs.cpp',
   'pointers.cpp',

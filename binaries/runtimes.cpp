@@ -32,12 +32,14 @@ void sort_by_address(std::vector<Entry>& entries) {
   std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) { return a.address < b.address; });
 }
 
-std::vector<Entry> named_functions(const SymbolTable& symbols) {
+std::vector<Entry> named_functions(const ElfFile& file, std::uint32_t table) {
+  const SymbolTable symbols = file.symbols(table);
+  ReadingLimit limit(file.size());
   std::vector<Entry> entries;
   for (std::size_t index = 0; index < symbols.size(); ++index) {
     const auto symbol = symbols[index];
     if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF) continue;
-    if (const auto name = symbols.name(symbol); looks_like_api(name)) {
+    if (const auto name = limit.counted(symbols.name(symbol)); looks_like_api(name)) {
       entries.push_back({name, symbol.st_value, symbol.st_size});
     }
   }
@@ -108,7 +110,7 @@ FoundRuntime runtime_of(const ElfFile& file, const std::vector<Entry>& entries, 
 
 std::vector<FoundRuntime> runtimes_by_symbols(const ElfFile& file, std::uint32_t table, Decoder& decoder) {
   std::vector<FoundRuntime> runtimes;
-  for (const auto& copy : split_into_copies(named_functions(file.symbols(table)))) {
+  for (const auto& copy : split_into_copies(named_functions(file, table))) {
     if (copy.size() < kQuorum) continue;
     auto runtime = runtime_of(file, copy, decoder);
     runtime.shared = table == SHT_DYNSYM;
@@ -140,8 +142,6 @@ bool has_runtime_imports(const ElfFile& file) {
   return names.find("pthread_rwlockattr_setpshared") != std::string_view::npos;
 }
 
-}  // namespace
-
 std::vector<FoundRuntime> find_runtimes_without_symbols(const ElfFile& file, Decoder& decoder) {
   const FunctionTable functions(file);
   std::vector<FoundRuntime> runtimes;
@@ -167,6 +167,8 @@ std::vector<FoundRuntime> find_runtimes_without_symbols(const ElfFile& file, Dec
   }
   return runtimes;
 }
+
+}  // namespace
 
 std::vector<FoundRuntime> find_runtimes(const ElfFile& file, Decoder& decoder) {
   if (file.header().e_machine != EM_X86_64 || !has_runtime_text(file)) return {};

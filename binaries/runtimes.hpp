@@ -27,7 +27,5 @@ struct FoundRuntime {
 
 // Empty for a file without a runtime, also for one that merely defines functions of the same names.
 std::vector<FoundRuntime> find_runtimes(const ElfFile& file, Decoder& decoder);
-// What find_runtimes falls back on. It ignores any symbols.
-std::vector<FoundRuntime> find_runtimes_without_symbols(const ElfFile& file, Decoder& decoder);
 
 }  // namespace cuwhy

@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "binaries/cubin.hpp"
 #include "binaries/elf_file.hpp"
 #include "binaries/fat_binary.hpp"
 #include "binaries/fat_binary_entries.hpp"
@@ -129,6 +130,44 @@ TEST(FatBinary, FollowsAWrapperOnlyIntoMappedMemory) {
   wrapper.data = 0x2000;
   EXPECT_THROW(fat_binaries_at(address), InputError);
   EXPECT_THROW(fat_binaries_at(0), InputError);
+}
+
+TEST(FatBinary, RefusesPartsWithEndlessSetsOfTargets) {
+  std::vector<Code> parts(300, fat_binary(".entry k()"));
+  const auto read = [&] { return read_gpu_code(std::vector<Bytes>(parts.begin(), parts.end())); };
+  EXPECT_EQ(read().targets.size(), 1U);
+  for (std::uint32_t index = 0; index < parts.size(); ++index) put(parts[index], 44, index);
+  EXPECT_THROW(read(), InputError);
+}
+
+// `kernels` symbols and `sections` sections, each named by another ending of one name of 64 KiB.
+Code with_overlapping_names(std::uint32_t kernels, std::uint32_t sections) {
+  constexpr std::size_t kNameSize = 1 << 16;
+  constexpr std::size_t kNames = sizeof(Elf64_Ehdr);
+  constexpr std::size_t kSymbols = kNames + kNameSize;
+  const std::size_t table = kSymbols + kernels * sizeof(Elf64_Sym);
+  Code bytes(table + sections * sizeof(Elf64_Shdr), 'n');
+  put(bytes, 0,
+      Elf64_Ehdr{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB},
+                 .e_shoff = table,
+                 .e_shnum = static_cast<Elf64_Half>(sections)});
+  for (std::uint32_t index = 0; index < kernels; ++index) {
+    put(bytes, kSymbols + index * sizeof(Elf64_Sym),
+        Elf64_Sym{.st_name = index, .st_info = STT_FUNC, .st_other = 0x10, .st_shndx = 1});
+  }
+  put(bytes, table, Elf64_Shdr{.sh_type = SHT_STRTAB, .sh_offset = kNames, .sh_size = kNameSize});
+  for (std::uint32_t index = 1; index < sections; ++index) {
+    put(bytes, table + index * sizeof(Elf64_Shdr),
+        Elf64_Shdr{.sh_name = index, .sh_type = SHT_SYMTAB, .sh_offset = kSymbols, .sh_size = table - kSymbols});
+  }
+  return bytes;
+}
+
+TEST(ElfFile, RefusesNamesThatOverlapWithoutEnd) {
+  const auto kernels = [](const Code& bytes) { return kernels_in(ElfFile(bytes), 90).size(); };
+  EXPECT_EQ(kernels(with_overlapping_names(8, 8)), 8U);
+  EXPECT_THROW(kernels(with_overlapping_names(1000, 8)), InputError);
+  EXPECT_THROW(kernels(with_overlapping_names(8, 1000)), InputError);
 }
 
 TEST(ElfFile, RefusesTablesThatLeaveTheFile) {
