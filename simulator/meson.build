@@ -13,6 +13,8 @@ simulator_sources = files(
   'calls/turn.cpp',
   'machine/gpu_memory.cpp',
   'machine/graphs.cpp',
+  'machine/handles.cpp',
+  'machine/host_memory.cpp',
   'machine/layouts.cpp',
   'machine/machine.cpp',
   'machine/program_memory.cpp',

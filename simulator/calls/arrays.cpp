@@ -16,12 +16,12 @@ const Array& live_array(const Turn& turn, Address handle) {
 void allocate(const Turn& turn) {
   turn.gpu();
   const Array array = requested_array(turn.call);
-  // Only the driver API can give memory to these.
-  const bool hollow = (array.flags & (cudaArraySparse | cudaArrayDeferredMapping)) != 0;
+
   if (array.extent.width == 0) return turn.answer(Address{0});
   const Address handle = turn.machine.handles.make();
   turn.answer(handle);
-  const Address start = hollow ? 0 : turn.allocate(Use::Array, turn.call.device, total_bytes(array)).address;
+  const Address start =
+      array.has_memory() ? turn.allocate(Use::Array, turn.call.device, total_bytes(array)).address : 0;
   ArrayStorage& storage = turn.machine.arrays[handle] = {start};
   Array earlier_levels = array;
   for (unsigned level = 0; level < array.levels; ++level) {

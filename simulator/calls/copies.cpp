@@ -82,7 +82,7 @@ Rows rows_in_array(const Turn& turn, const Copy& copy, const CopyEnd& end) {
   const Address start = known(turn.machine.arrays, end.address, "array").start;
   const Array* array = turn.state.arrays.find(end.address);
   if (!array || !start) throw Unplayable("its array has no memory.");
-  const Extent size{row_bytes(*array), row_count(*array), std::max<std::uint64_t>(array->extent.depth, 1)};
+  const Extent size = bytes_extent(*array);
   const Extent& at = end.position;
   CopyEnd packed = end;
   packed.pitch = size.width;

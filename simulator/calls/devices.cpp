@@ -107,9 +107,11 @@ void init_device(const Turn& turn) {
 }
 
 void hand_back_error(const Turn& turn) {
-  cudaError& last = turn.machine.last_errors[{turn.call.thread, turn.call.runtime}];
-  turn.call.error = last;
-  if (turn.call.api() == Api::cudaGetLastError) last = cudaSuccess;
+  auto& errors = turn.machine.last_errors;
+  const auto last = errors.find({turn.call.thread, turn.call.runtime});
+  if (last == errors.end()) return;
+  turn.call.error = last->second;
+  if (turn.call.api() == Api::cudaGetLastError) errors.erase(last);
 }
 
 // The table's texts are string literals.

@@ -119,7 +119,7 @@ void get_available_shared(const Turn& turn) {
   const std::int64_t share = turn.gpu().attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor) / blocks -
                              static_cast<std::int64_t>(loaded.resources.static_shared_bytes);
   const std::int64_t most = dynamic_shared_limit(loaded.device, loaded.resources, loaded.settings).value_or(0);
-  turn.answer(std::clamp<std::int64_t>(share, 0, most));
+  turn.answer(std::max<std::int64_t>(std::min(share, most), 0));
 }
 
 struct LaunchAttribute {  // cudaLaunchAttribute, as it is for a cluster's size

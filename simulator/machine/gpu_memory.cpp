@@ -7,13 +7,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "model/pages.hpp"
 #include "model/text.hpp"
+#include "simulator/machine/host_memory.hpp"
 #include "simulator/machine/program_memory.hpp"
 
 namespace cuwhy {
 namespace {
 
-constexpr std::uint64_t kPageBytes = 4096;
 constexpr std::uint64_t kLargestSmallPiece = 1 << 20;
 constexpr int kLazy = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
@@ -29,7 +30,7 @@ void remap(Address address, std::uint64_t size, int protection, int flags = kLaz
   madvise(as_pointer(address), size, MADV_DONTDUMP);
 }
 
-bool is_blank(const unsigned char* page) { return page[0] == 0 && std::memcmp(page, page + 1, kPageBytes - 1) == 0; }
+bool is_blank(const unsigned char* page) { return page[0] == 0 && std::memcmp(page, page + 1, kPageSize - 1) == 0; }
 
 }  // namespace
 
@@ -71,10 +72,12 @@ void FreeRanges::add(Address start, std::uint64_t size) {
 }
 
 void GpuMemory::reserve() {
-  // Beyond the capacity, there is room for gaps and for managed and pinned memory. `ulimit -v` may allow less.
+  // Beyond the capacity, there is room for gaps and for managed and pinned memory.
   constexpr std::uint64_t kSpareBytes = std::uint64_t{256} << 30;
   constexpr std::uint64_t kLargestWindow = std::uint64_t{16} << 40;
-  const std::uint64_t wanted = std::min(capacity_, kLargestWindow / 4) * 3 + kSpareBytes;
+  // Under `ulimit -v`, the window and its shadow leave half of the addresses to the program.
+  const std::uint64_t wanted =
+      std::min(std::min(capacity_, kLargestWindow / 4) * 3 + kSpareBytes, address_space_limit() / 4);
   for (std::uint64_t size = round_up(wanted, kBlockBytes); size > kBlockBytes; size = round_up(size / 2, kBlockBytes)) {
     const std::uint64_t length = 2 * size + kBlockBytes;
     void* mapped = mmap(nullptr, length, PROT_NONE, kLazy, -1, 0);
@@ -188,8 +191,8 @@ Address GpuMemory::backing(Address address, std::uint64_t size) const {
 
 void GpuMemory::clear(Address address, std::uint64_t size) const {
   const Address start = backing(address, size);
-  const Address first_page = round_up(start, kPageBytes);
-  const Address pages_end = (start + size) / kPageBytes * kPageBytes;
+  const Address first_page = round_up(start, kPageSize);
+  const Address pages_end = (start + size) / kPageSize * kPageSize;
   const int advice = std::prev(blocks_.upper_bound(address))->second.shared ? MADV_REMOVE : MADV_DONTNEED;
   if (first_page >= pages_end || madvise(as_pointer(first_page), pages_end - first_page, advice) != 0) {
     std::memset(as_pointer(start), 0, size);
@@ -205,9 +208,9 @@ SharedFile GpuMemory::share(const Piece& piece) {
     const int descriptor = static_cast<int>(syscall(SYS_memfd_create, "cuwhy-gpu-memory", kCloseOnExec));
     bool written = descriptor >= 0 && ftruncate(descriptor, static_cast<off_t>(block.size)) == 0;
     const auto* bytes = static_cast<const unsigned char*>(as_pointer(shadow_of(start)));
-    for (std::uint64_t offset = 0; written && offset < block.size; offset += kPageBytes) {
+    for (std::uint64_t offset = 0; written && offset < block.size; offset += kPageSize) {
       written = is_blank(bytes + offset) ||
-                pwrite(descriptor, bytes + offset, kPageBytes, static_cast<off_t>(offset)) == ssize_t{kPageBytes};
+                pwrite(descriptor, bytes + offset, kPageSize, static_cast<off_t>(offset)) == ssize_t{kPageSize};
     }
     if (!written) {
       if (descriptor >= 0) close(descriptor);

@@ -11,6 +11,7 @@ class Handles {
 
  private:
   Address start_ = 0;
+  std::uint64_t bytes_ = 0;
   std::uint64_t made_ = 0;
 };
 

@@ -1,7 +1,5 @@
 #include "simulator/machine/machine.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
@@ -58,34 +56,11 @@ std::vector<int> visible_among(int installed, const std::optional<std::string>& 
 
 }  // namespace
 
-Address Handles::make() {
-  constexpr std::uint64_t kSpacing = 16;
-  constexpr std::uint64_t kBytes = 1 << 30;
-  if (!start_) {
-    void* mapped = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (mapped == MAP_FAILED) throw Unplayable("this machine would not map the addresses for handles.");
-    start_ = address_of(mapped);
-  }
-  return start_ + made_++ * kSpacing % kBytes;
-}
-
 std::array<unsigned char, 16> uuid_of(int installed_as) {
-  return {static_cast<unsigned char>(installed_as),
-          'c',
-          'u',
-          'w',
-          'h',
-          'y',
-          ' ',
-          's',
-          'i',
-          'm',
-          'u',
-          'l',
-          'a',
-          't',
-          'e',
-          'd'};
+  std::array<unsigned char, 16> uuid{static_cast<unsigned char>(installed_as)};
+  constexpr std::string_view kRest = "cuwhy simulated";
+  std::copy(kRest.begin(), kRest.end(), uuid.begin() + 1);
+  return uuid;
 }
 
 Machine::Machine(std::vector<Profile> profiles) : installed(std::move(profiles)), memory(capacity_of(installed)) {

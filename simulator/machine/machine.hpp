@@ -9,6 +9,7 @@
 #include "model/text.hpp"
 #include "simulator/machine/gpu_memory.hpp"
 #include "simulator/machine/graphs.hpp"
+#include "simulator/machine/host_memory.hpp"
 #include "simulator/machine/program_memory.hpp"
 #include "simulator/profiles.hpp"
 
@@ -105,6 +106,7 @@ struct Machine {
 
   Handles handles;
   GpuMemory memory;
+  HostMemory host_memory;
   std::set<Address> allocated_by_graphs;
   std::map<Address, Pool> pools;
   std::map<Address, Address> pool_of;             // by allocation

@@ -1,15 +1,16 @@
 #include "simulator/machine/program_memory.hpp"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 
+#include "model/pages.hpp"
+
 namespace cuwhy {
 namespace {
-
-constexpr Address kLowestMapping = 4096;
 
 [[noreturn]] void refuse() {
   throw Unplayable("it reads or writes host memory that is not there. The real runtime may crash on it.");
@@ -21,7 +22,9 @@ void move_rows(std::span<const iovec> to, std::span<const iovec> from) {
   std::size_t total = 0;
   for (const iovec& row : to) total += row.iov_len;
   if (total == 0) return;
-  const ssize_t moved = process_vm_readv(getpid(), to.data(), to.size(), from.data(), from.size(), 0);
+  // The process's own id names its main thread, which has no memory once it has called pthread_exit.
+  const auto thread = static_cast<pid_t>(syscall(SYS_gettid));
+  const ssize_t moved = process_vm_readv(thread, to.data(), to.size(), from.data(), from.size(), 0);
   if (moved == static_cast<ssize_t>(total)) return;
   if (moved >= 0 || (errno != ENOSYS && errno != EPERM)) refuse();
   // Some sandboxes forbid that system call, and there a wild pointer crashes as it does in the real runtime.

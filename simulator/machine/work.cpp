@@ -1,7 +1,6 @@
 #include "simulator/machine/work.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 
 #include "model/text.hpp"
@@ -31,20 +30,6 @@ Address row_at(const Rows& rows, const Extent& extent, std::uint64_t index) {
 Rows backing_of(const GpuMemory& memory, Rows rows, const Extent& extent) {
   rows.start = memory.backing(rows.start, reach(rows, extent));
   return rows;
-}
-
-// A GPU can have more memory than this machine, and the kernel would end a process that wrote all of it.
-void require_host_memory(std::uint64_t bytes) {
-  constexpr std::uint64_t kAlwaysThere = 64 << 20;
-  if (bytes < kAlwaysThere) return;
-  std::FILE* file = std::fopen("/proc/meminfo", "re");
-  if (!file) return;
-  unsigned long long kibibytes = 0;
-  const int read = std::fscanf(file, "MemTotal: %*u kB MemFree: %*u kB MemAvailable: %llu", &kibibytes);
-  std::fclose(file);
-  if (read == 1 && bytes / 1024 > kibibytes) {
-    throw Unplayable(fmt::format("it writes {}, which is more than this machine has free.", bytes_text(bytes)));
-  }
 }
 
 void move(const Rows& to, const Rows& from, const Extent& extent) {
@@ -83,7 +68,7 @@ void copy(Machine& machine, const CopyWork& work) {
   if (volume(work.extent) == 0) return;
   const Rows to = backing_of(machine.memory, work.to, work.extent);
   const Rows from = backing_of(machine.memory, work.from, work.extent);
-  require_host_memory(volume(work.extent));
+  machine.host_memory.require(volume(work.extent));
   move(to, from, work.extent);
   const Piece* source = machine.memory.piece_at(work.from.start);
   const bool from_kernel =
@@ -110,7 +95,7 @@ void fill(Machine& machine, const FillWork& work) {
   if (volume(extent) == 0) return;
   const Rows to = backing_of(machine.memory, work.to, extent);
   const bool packed = is_packed(to, extent);
-  if (work.parameters.value != 0 || !packed) require_host_memory(volume(extent));
+  if (work.parameters.value != 0 || !packed) machine.host_memory.require(volume(extent));
   fill_run(machine.memory, work.to.start, packed ? volume(extent) : extent.width, work.parameters);
   // The other rows are copies of the first.
   if (!packed) move(to, {to.start, 0, 0}, extent);

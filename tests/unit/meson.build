@@ -3,6 +3,7 @@ if gtest.found()
   unit_sources = files(
     'binaries_test.cpp',
     'launches_test.cpp',
+    'memory_test.cpp',
     'text_test.cpp',
   )
   test_tools += executable('unit_tests', unit_sources, dependencies: [gtest, reports, simulator, binaries],
