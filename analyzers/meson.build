@@ -1,4 +1,5 @@
 analyzers_sources = files(
+  'arrays/checks.cpp',
   'arrays/formats.cpp',
   'arrays/handles.cpp',
   'arrays/requests.cpp',
@@ -52,6 +53,7 @@ analyzers_sources = files(
   'targets/rules.cpp',
   'textures/handles.cpp',
   'textures/layout.cpp',
+  'textures/resources.cpp',
   'textures/rules.cpp',
   'textures/sampling.cpp',
   'textures/source.cpp',

@@ -1,13 +1,11 @@
 #include "analyzers/pointers.hpp"
 
 #include "model/call_text.hpp"
+#include "model/pages.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy {
 namespace {
-
-// No program maps the lowest pages, so an address there is null plus an offset, or a number.
-constexpr Address kLowestMapping = 1 << 16;
 
 std::string_view memory_name(MemoryKind kind) {
   switch (kind) {

@@ -32,6 +32,10 @@ struct Pointer {
   bool cuda_memory() const { return kind == PointerKind::Live || kind == PointerKind::Driver; }
   // Certainly not that. Both are false for Unknown.
   bool not_cuda_memory() const { return !cuda_memory() && kind != PointerKind::Unknown; }
+  // Ordinary host memory, also where it was once registered.
+  bool pageable() const {
+    return kind == PointerKind::Host || (kind == PointerKind::Released && allocation->kind == MemoryKind::Registered);
+  }
   // Memory that the CPU cannot touch.
   bool device_only() const;
 };

@@ -12,7 +12,7 @@ std::optional<Finding> null_argument(const Inquiry& inquiry, std::span<const Req
       return Finding::proven(cudaErrorInvalidValue,
                              fmt::format("{} is null, so {} has nowhere to put its result.", parameter, name_of(api)))
           .guess("a variable may have been passed where its address was meant.")
-          .fix(fmt::format("pass the address of a variable as {}.", parameter));
+          .fix(fmt::format("pass as {} the address of a variable: &variable, not the variable.", parameter));
     }
     return Finding::proven(cudaErrorInvalidValue, fmt::format("{} is null, and {} needs it.", parameter, name_of(api)))
         .fix(fmt::format("pass a valid address as {}.", parameter));

@@ -1,4 +1,4 @@
-// The rules of this family by file, and what they share with the rules for textures.
+// The rules of this family by file, and what they share with the rules for textures and copies.
 #pragma once
 
 #include "analyzers/rule.hpp"
@@ -22,8 +22,5 @@ Finding& add_array_origin(Finding& finding, const Inquiry& inquiry, const Array&
 // A simulated call always fails, with `usual_error`.
 std::optional<Finding> unchecked_mistake(const Inquiry& inquiry, cudaError usual_error, std::string summary);
 std::vector<cudaError> unchecked_errors();
-
-// The first of these pointer parameters that the call has, and that is null.
-std::optional<Finding> null_parameter(const Call& call, std::initializer_list<std::string_view> names);
 
 }  // namespace cuwhy

@@ -15,6 +15,12 @@ ChannelFormat uniform(int bits, int channels, cudaChannelFormatKind kind) {
 
 bool is_plain(const ChannelFormat& format) { return is_integer(format) || format.kind == cudaChannelFormatKindFloat; }
 
+// Block-compressed half floats.
+bool is_bc6h(const ChannelFormat& format) {
+  return format.kind == cudaChannelFormatKindUnsignedBlockCompressed6H ||
+         format.kind == cudaChannelFormatKindSignedBlockCompressed6H;
+}
+
 bool is_channel_size(int bits, cudaChannelFormatKind kind) {
   return bits == 16 || bits == kWidestChannel || (bits == 8 && kind != cudaChannelFormatKindFloat);
 }
@@ -127,11 +133,6 @@ bool is_srgb(const ChannelFormat& format) {
          format.kind == cudaChannelFormatKindUnsignedBlockCompressed2SRGB ||
          format.kind == cudaChannelFormatKindUnsignedBlockCompressed3SRGB ||
          format.kind == cudaChannelFormatKindUnsignedBlockCompressed7SRGB;
-}
-
-bool is_bc6h(const ChannelFormat& format) {
-  return format.kind == cudaChannelFormatKindUnsignedBlockCompressed6H ||
-         format.kind == cudaChannelFormatKindSignedBlockCompressed6H;
 }
 
 bool is_valid(const ChannelFormat& format, int runtime_version) {

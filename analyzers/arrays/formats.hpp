@@ -11,8 +11,6 @@ bool is_block_compressed(const ChannelFormat& format);
 // A kind whose texels can only be read as normalized floats.
 bool is_normalized(const ChannelFormat& format);
 bool is_srgb(const ChannelFormat& format);
-// Block-compressed half floats.
-bool is_bc6h(const ChannelFormat& format);
 
 bool is_valid(const ChannelFormat& format, int runtime_version);
 // Why a format is not valid. `name` is how the call names it: "desc".

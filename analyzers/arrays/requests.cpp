@@ -1,11 +1,29 @@
 // Requests for an array that no GPU could meet: their shape, format and flags.
 #include "analyzers/arrays/checks.hpp"
 #include "analyzers/arrays/formats.hpp"
+#include "analyzers/required_pointers.hpp"
 #include "model/call_text.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy {
 namespace {
+
+constexpr auto kRequired = std::to_array<RequiredPointer>({
+    {Api::cudaMallocArray, "array"},
+    {Api::cudaMallocArray, "desc"},
+    {Api::cudaMalloc3DArray, "array"},
+    {Api::cudaMalloc3DArray, "desc"},
+    {Api::cudaMallocMipmappedArray, "mipmappedArray"},
+    {Api::cudaMallocMipmappedArray, "desc"},
+    {Api::cudaGetChannelDesc, "desc"},
+    {Api::cudaGetMipmappedArrayLevel, "levelArray"},
+    {Api::cudaArrayGetSparseProperties, "sparseProperties"},
+    {Api::cudaMipmappedArrayGetSparseProperties, "sparseProperties"},
+    {Api::cudaArrayGetMemoryRequirements, "memoryRequirements"},
+    {Api::cudaMipmappedArrayGetMemoryRequirements, "memoryRequirements"},
+    {Api::cudaDeviceGetTexture1DLinearMaxWidth, "maxWidthInElements"},
+    {Api::cudaDeviceGetTexture1DLinearMaxWidth, "fmtDesc"},
+});
 
 constexpr std::uint64_t kCubeFaces = 6;
 // Flags of the driver's, which the runtime passes on though it has no names for them.
@@ -18,15 +36,14 @@ Finding refused(std::string summary) { return Finding::proven(cudaErrorInvalidVa
 
 std::string array_flags_text(unsigned flags) { return flags_text(enumeration("ArrayFlags"), flags); }
 
-std::optional<Finding> null_argument(const Inquiry& inquiry) {
+std::optional<Finding> null_pointer(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-  if (allocates_array(*call.function)) return null_parameter(call, {"array", "mipmappedArray", "desc"});
+
   // These two look at their input first.
   if (call.api() == Api::cudaGetMipmappedArrayLevel && call.value("mipmappedArray") == 0) return std::nullopt;
   if (call.has("fmtDesc.x") && !is_valid(call.load<ChannelFormat>("fmtDesc.x"), inquiry.runtime_version()))
     return std::nullopt;
-  return null_parameter(
-      call, {"desc", "levelArray", "sparseProperties", "memoryRequirements", "maxWidthInElements", "fmtDesc"});
+  return null_argument(inquiry, kRequired);
 }
 
 std::optional<Finding> zero_width(const Inquiry& inquiry) {
@@ -43,7 +60,7 @@ std::optional<Finding> zero_width(const Inquiry& inquiry) {
 std::optional<Finding> depth_without_height(const Inquiry& inquiry) {
   const Array array = requested_array(inquiry.call);
   const auto [width, height, depth] = array.extent;
-  if (height != 0 || depth == 0 || (array.flags & (cudaArrayLayered | cudaArrayCubemap)) != 0) return std::nullopt;
+  if (height != 0 || depth == 0 || array.depth_counts_layers()) return std::nullopt;
   return refused(
              fmt::format("the extent has a depth of {} but a height of 0, which only a layered array may have.", depth))
       .fix(fmt::format("pass make_cudaExtent({0}, 1, {1}) for a 3D array, or add cudaArrayLayered for {1} 1D layers.",
@@ -164,19 +181,11 @@ bool has_format(const Function& function) {
   return allocates_array(function) || function.api == Api::cudaDeviceGetTexture1DLinearMaxWidth;
 }
 
-bool has_pointer_parameter(const Function& function) {
-  using enum Api;
-  return has_format(function) ||
-         is_one_of(function.api, {cudaGetChannelDesc, cudaGetMipmappedArrayLevel, cudaArrayGetSparseProperties,
-                                  cudaMipmappedArrayGetSparseProperties, cudaArrayGetMemoryRequirements,
-                                  cudaMipmappedArrayGetMemoryRequirements});
-}
-
 }  // namespace
 
 std::vector<Rule> array_request_rules() {
   return {
-      {"array.null-argument", {cudaErrorInvalidValue}, has_pointer_parameter, null_argument},
+      {"array.null-argument", {cudaErrorInvalidValue}, is_listed<kRequired>, null_pointer},
       {"array.zero-width", {cudaErrorInvalidValue}, allocates_array, zero_width},
       {"array.depth-without-height", {cudaErrorInvalidValue}, allocates_array, depth_without_height},
       {"array.no-layers", {cudaErrorInvalidValue}, allocates_array, no_layers},

@@ -177,14 +177,12 @@ std::optional<Finding> exceeds_limit(const Inquiry& inquiry) {
   return side ? std::optional(too_long(inquiry, array, *limits, *side)) : std::nullopt;
 }
 
-bool has_memory(const Array& array) { return (array.flags & (cudaArraySparse | cudaArrayDeferredMapping)) == 0; }
-
 void add_live_arrays(Finding& finding, const Inquiry& inquiry) {
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
   const Array* largest = nullptr;
   for (const auto& [handle, array] : inquiry.state.arrays.arrays().live()) {
-    if (array.device != inquiry.call.device || array.mipmapped || !has_memory(array)) continue;
+    if (array.device != inquiry.call.device || array.mipmapped || !array.has_memory()) continue;
     ++count;
     bytes = saturating_sum(bytes, total_bytes(array));
     if (!largest || total_bytes(array) > total_bytes(*largest)) largest = &array;
@@ -198,7 +196,7 @@ void add_live_arrays(Finding& finding, const Inquiry& inquiry) {
 std::optional<Finding> out_of_memory(const Inquiry& inquiry) {
   const Array array = request_in_driver(inquiry.call);
   const Device* device = inquiry.device();
-  if (!device || !has_memory(array) || !is_valid(array.format, inquiry.runtime_version())) return std::nullopt;
+  if (!device || !array.has_memory() || !is_valid(array.format, inquiry.runtime_version())) return std::nullopt;
   const std::uint64_t bytes = total_bytes(array);
   const auto needs = [&] { return fmt::format("{} needs at least {}", shape_text(array), bytes_text(bytes)); };
   if (device->total_memory && bytes > device->total_memory) {

@@ -32,14 +32,12 @@ Answer null_parameters(const Inquiry& inquiry) {
 
 Answer no_such_device(const Side& side) {
   const std::optional<int> ordinal = side.end().device;
-  const Environment* environment = side.inquiry.facts.environment();
-  if (!ordinal || !environment || !environment->device_count) return std::nullopt;
-  const int count = *environment->device_count;
-  if (count < 1 || (*ordinal >= 0 && *ordinal < count)) return std::nullopt;
+  if (!ordinal || !side.inquiry.lacks_device(*ordinal)) return std::nullopt;
+  const int count = side.inquiry.device_count();
   Finding finding = Finding::proven(
       cudaErrorInvalidDevice,
       fmt::format("{}Device is {}, but the program sees {}.", side.prefix(), *ordinal, counted(count, "device")));
-  if (environment->visible_devices) {
+  if (const Environment* environment = side.inquiry.facts.environment(); environment && environment->visible_devices) {
     finding.because(fmt::format("CUDA_VISIBLE_DEVICES is \"{}\", and the devices that it names are numbered from 0.",
                                 *environment->visible_devices));
   }

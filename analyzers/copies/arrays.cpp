@@ -1,6 +1,7 @@
 // A copy against the array that it reads or writes.
 #include <algorithm>
 
+#include "analyzers/arrays/checks.hpp"
 #include "analyzers/copies/checks.hpp"
 #include "analyzers/pointers.hpp"
 #include "analyzers/slips.hpp"
@@ -24,14 +25,9 @@ std::string from_position(const Side& side, char axis, std::uint64_t position) {
   return position ? fmt::format(" from {}={}", side.position_name(axis), position) : "";
 }
 
-Finding& add_array(Finding& finding, const Side& side, const Array& array) {
-  return finding.because(fmt::format("{} holds {}, from {}.", label(side), shape_text(array), name_of(array.made.api)),
-                         side.inquiry.site_of(array.made));
-}
-
 Finding about_array(const Side& side, const Array& array, std::string summary) {
   Finding finding = Finding::proven(cudaErrorInvalidValue, std::move(summary));
-  return add_array(finding, side, array);
+  return add_array_origin(finding, side.inquiry, array);
 }
 
 Figure figure_of(const Side& side, const Array& array, Figure::Kind kind) {
@@ -154,7 +150,7 @@ Answer not_an_array(const Side& side) {
     Finding finding =
         Finding::likely(error, fmt::format("{} is {}, which was already freed.", side.name(), label(side)));
     const std::string_view release = name_of(array->released->api);
-    return add_array(finding, side, *array)
+    return add_array_origin(finding, inquiry, *array)
         .because(fmt::format("{} released it.", release), inquiry.site_of(*array->released))
         .fix(fmt::format("move the {} after this copy, or allocate the array again.", release));
   }
@@ -171,7 +167,7 @@ Answer texel_sizes_differ(const Side& side) {
   Finding finding = about_array(side, *to,
                                 fmt::format("a texel of {} has {}, but one of {} has {}.", label(side),
                                             counted(texel_of(*to), "byte"), label(side.other()), texel_of(*from)));
-  return add_array(finding, side.other(), *from)
+  return add_array_origin(finding, side.inquiry, *from)
       .fix(fmt::format("allocate both as {}, or convert in a kernel: a copy converts nothing.", text_of(from->format)));
 }
 

@@ -29,8 +29,9 @@ std::optional<Pointer> stray_pointer(const Side& side) {
 
 // A device that reaches pageable memory may take any host address for one of its own.
 Finding about_stray(const Side& side, const Pointer& pointer, std::string summary) {
-  const bool may_pass =
-      pointer.kind != PointerKind::Nowhere && side.inquiry.limit(cudaDevAttrPageableMemoryAccess) == 1;
+  const bool vacant =
+      pointer.kind == PointerKind::Nowhere || (pointer.kind == PointerKind::Released && !pointer.pageable());
+  const bool may_pass = !vacant && side.inquiry.limit(cudaDevAttrPageableMemoryAccess) == 1;
   return (may_pass ? Finding::likely : Finding::proven)(cudaErrorInvalidValue, std::move(summary));
 }
 
@@ -199,8 +200,8 @@ Answer null_pointer(const Side& side) {
 Answer freed_memory(const Side& side) {
   const std::optional<Pointer> pointer = stray_pointer(side);
   if (!pointer || pointer->kind != PointerKind::Released) return std::nullopt;
-  Finding finding = Finding::proven(cudaErrorInvalidValue,
-                                    fmt::format("{} is {}.", side.name(), pointer_text(side.inquiry, *pointer)));
+  Finding finding =
+      about_stray(side, *pointer, fmt::format("{} is {}.", side.name(), pointer_text(side.inquiry, *pointer)));
   return add_origin(finding, side.inquiry, *pointer).fix(device_pointer_fix(side.inquiry, *pointer, side.name()));
 }
 

@@ -4,6 +4,7 @@
 #include "analyzers/families.hpp"
 #include "analyzers/faults/suspects.hpp"
 #include "analyzers/launches/signature.hpp"
+#include "model/pages.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy {
@@ -20,17 +21,16 @@ std::uint64_t alignment_of(const PointerArgument& argument) {
 }
 
 Flaw flaw_of(const Inquiry& inquiry, const PointerArgument& argument) {
-  constexpr Address kNullPage = 0x10000;
   const Pointer& pointer = argument.pointer;
   const bool declared = !argument.pointee.empty();
   if (inquiry.call.error == cudaErrorMisalignedAddress)
     return pointer.address % alignment_of(argument) != 0 ? Flaw::Misaligned : Flaw::None;
-  if (pointer.address < kNullPage) return declared ? Flaw::Null : Flaw::None;
+  if (pointer.address < kLowestMapping) return declared ? Flaw::Null : Flaw::None;
+  if (pointer.pageable() && inquiry.limit(cudaDevAttrPageableMemoryAccess) == 1) return Flaw::None;
   switch (pointer.kind) {
     case PointerKind::Released:
       return pointer.allocation->released->serial < argument.launch->origin.serial ? Flaw::Released : Flaw::None;
     case PointerKind::Host:
-      return inquiry.limit(cudaDevAttrPageableMemoryAccess) == 1 ? Flaw::None : Flaw::Host;
     case PointerKind::Symbol:
     case PointerKind::Array:
       return Flaw::Host;

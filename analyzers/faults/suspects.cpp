@@ -12,6 +12,12 @@ namespace {
 
 constexpr std::size_t kListedLaunches = 4;
 
+std::string launched_name(const Inquiry& inquiry, const PastLaunch& launch) {
+  if (launch.graph) return "a graph's kernel";
+  const Kernel* kernel = inquiry.state.code.kernel(launch.launch.function);
+  return kernel ? kernel_name(kernel) : "kernel " + hex(launch.launch.function);
+}
+
 bool same_place(const PastLaunch& left, const PastLaunch& right) {
   const auto frames = left.origin.stack.frames();
   const auto others = right.origin.stack.frames();
@@ -78,24 +84,18 @@ std::vector<PointerArgument> pointer_arguments(const Inquiry& inquiry, const Sus
   return arguments;
 }
 
-std::string name_of(const Inquiry& inquiry, const PastLaunch& launch) {
-  if (launch.graph) return "a graph's kernel";
-  const Kernel* kernel = inquiry.state.code.kernel(launch.launch.function);
-  return kernel ? kernel_name(kernel) : "kernel " + hex(launch.launch.function);
-}
-
 std::string argument_text(const Inquiry& inquiry, const PointerArgument& argument) {
   constexpr std::size_t kLongestType = 60;
   const bool shown = !argument.type.empty() && argument.type.size() <= kLongestType;
-  return fmt::format("{}argument {}{} of {}",
-                     argument.pointee.empty() && !argument.type.empty() ? "the first member of " : "",
-                     argument.index + 1, shown ? " (" + argument.type + ")" : "", name_of(inquiry, *argument.launch));
+  return fmt::format(
+      "{}argument {}{} of {}", argument.pointee.empty() && !argument.type.empty() ? "the first member of " : "",
+      argument.index + 1, shown ? " (" + argument.type + ")" : "", launched_name(inquiry, *argument.launch));
 }
 
 std::string culprit_text(const Inquiry& inquiry, const Suspects& suspects) {
   std::vector<std::string> names;
   for (const PastLaunch* launch : suspects.launches) {
-    std::string name = name_of(inquiry, *launch);
+    std::string name = launched_name(inquiry, *launch);
     if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(std::move(name));
   }
   if (names.empty()) return "a kernel that was not launched through the runtime";
@@ -117,7 +117,7 @@ Finding& add_launches(Finding& finding, const Inquiry& inquiry, const Suspects& 
         static_cast<std::uint64_t>(std::count_if(suspects.launches.begin(), suspects.launches.end(),
                                                  [&](const PastLaunch* other) { return same_place(*place, *other); }));
     unlisted -= times;
-    const std::string what = place->graph ? "a graph" : launch_text(name_of(inquiry, *place), place->launch);
+    const std::string what = place->graph ? "a graph" : launch_text(launched_name(inquiry, *place), place->launch);
     const char* verb = is_kernel_node(place->origin.api) ? "is a node of a graph that was launched" : "was launched";
     finding.because(suspects.pinned ? fmt::format("the fault came while CUWHY_SYNC waited for {}.", what)
                                     : fmt::format("{} {}{} and not yet waited for.", what, verb,
@@ -127,11 +127,10 @@ Finding& add_launches(Finding& finding, const Inquiry& inquiry, const Suspects& 
   if (suspects.pinned) return finding;
   if (unlisted > 0) finding.because(fmt::format("so {} {} more.", unlisted == 1 ? "was" : "were", unlisted));
   if (const std::optional<Origin>& wait = inquiry.state.launches.last_synchronization()) {
-    finding.because(fmt::format("the last wait that succeeded was {}.", cuwhy::name_of(wait->api)),
-                    inquiry.site_of(*wait));
+    finding.because(fmt::format("the last wait that succeeded was {}.", name_of(wait->api)), inquiry.site_of(*wait));
   }
-  return finding.because(fmt::format("{} only reports the fault, as will every later call of this process.",
-                                     cuwhy::name_of(inquiry.call.api())));
+  return finding.because(
+      fmt::format("{} only reports the fault, as will every later call of this process.", name_of(inquiry.call.api())));
 }
 
 std::string pinning_advice(const Suspects& suspects) {

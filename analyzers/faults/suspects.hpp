@@ -23,10 +23,9 @@ struct PointerArgument {
 // Those of all the suspects. An argument of unknown or class type is among them when it could hold a pointer.
 std::vector<PointerArgument> pointer_arguments(const Inquiry& inquiry, const Suspects& suspects);
 
-std::string name_of(const Inquiry& inquiry, const PastLaunch& launch);
 // "argument 1 (int*) of store".
 std::string argument_text(const Inquiry& inquiry, const PointerArgument& argument);
-// "store", or "one of blur, store and sum".
+// "store", "blur, store or sum", or "one of 5 kernels".
 std::string culprit_text(const Inquiry& inquiry, const Suspects& suspects);
 // Lists the launches with their sites, `first` (which may be null) before the rest.
 Finding& add_launches(Finding& finding, const Inquiry& inquiry, const Suspects& suspects, const PastLaunch* first);

@@ -40,13 +40,25 @@ MemoryKind requested_kind(Api api) {
   return api == Api::cudaMallocHost || api == Api::cudaHostAlloc ? MemoryKind::Pinned : MemoryKind::Device;
 }
 
-// A pool that was made by hand may lie on the host or on another device, and a capture allocates nothing yet.
-bool surely_on_device(const Inquiry& inquiry) {
+// The device that an allocation takes its memory from.
+struct Provider {
+  int ordinal = 0;
+  bool certain = true;
+};
+
+// That is its pool's or its stream's, and else the current one. A capture allocates nothing yet.
+Provider provider_of(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-  if (call.first(FieldKind::Stream) && inquiry.state.streams.captures().of_stream(stream_of(call), call.thread))
-    return false;
-  const MemoryPool* pool = inquiry.state.memory.pools().find(call.value("memPool"));
-  return !call.has("memPool") || (pool && pool->is_default && pool->device == call.device);
+  if (!call.first(FieldKind::Stream)) return {call.device};
+  const Address handle = stream_of(call);
+  const bool captured = inquiry.state.streams.captures().of_stream(handle, call.thread) != nullptr;
+  if (call.has("memPool")) {
+    const MemoryPool* pool = inquiry.state.memory.pools().find(call.value("memPool"));
+    return pool && pool->live() && pool->on_device ? Provider{pool->device, !captured} : Provider{call.device, false};
+  }
+  const Stream* stream = inquiry.state.streams.streams().find(handle);
+  if (stream && stream->live()) return {stream->device, !captured};
+  return {call.device, !captured && (handle == kLegacyStream || handle == kPerThreadStream)};
 }
 
 // The live allocations that one line of the program made.
@@ -61,8 +73,9 @@ struct Holder {
 std::vector<Holder> holders_of(const Inquiry& inquiry, MemoryKind kind) {
   // By stack first: there are few of those, and finding a line is slow.
   std::map<std::vector<Address>, Holder> by_stack;
+  const int device = provider_of(inquiry).ordinal;
   const auto count = [&](const Lifetime& object, std::uint64_t bytes) {
-    if (kind == MemoryKind::Device && object.device != inquiry.call.device) return;
+    if (kind == MemoryKind::Device && object.device != device) return;
     const auto frames = object.made.stack.frames();
     Holder& holder = by_stack[{frames.begin(), frames.end()}];
     holder.api = object.made.api;
@@ -73,7 +86,7 @@ std::vector<Holder> holders_of(const Inquiry& inquiry, MemoryKind kind) {
     if (allocation.kind == kind) count(allocation, allocation.size);
   }
   for (const auto& [handle, array] : inquiry.state.arrays.arrays().live()) {
-    if (kind == MemoryKind::Device && !array.mipmapped) count(array, total_bytes(array));
+    if (kind == MemoryKind::Device && !array.mipmapped && array.has_memory()) count(array, total_bytes(array));
   }
   std::map<std::string, Holder> by_line;
   for (const auto& [frames, part] : by_stack) {
@@ -121,8 +134,8 @@ Finding device_is_full(const Inquiry& inquiry, const Device& device, std::uint64
   const std::string summary = fmt::format("{} were asked for, and {} of the {} on {} are free.", bytes_text(bytes),
                                           bytes_text(free), bytes_text(device.total_memory), device.name);
   // A pool keeps freed memory that the driver counts as used.
-  const bool proven = bytes > free && surely_on_device(inquiry) &&
-                      (!inquiry.call.first(FieldKind::Stream) || inquiry.facts.environment()->simulated);
+  const bool proven =
+      bytes > free && provider_of(inquiry).certain && (!inquiry.call.first(FieldKind::Stream) || inquiry.simulated());
   Finding finding = proven ? Finding::proven(cudaErrorMemoryAllocation, summary)
                            : Finding::likely(cudaErrorMemoryAllocation, summary);
   const std::vector<Holder> holders = holders_of(inquiry, MemoryKind::Device);
@@ -153,12 +166,13 @@ Answer negative_size(const Inquiry& inquiry) {
 }
 
 Answer exceeds_device(const Inquiry& inquiry) {
-  const Device* device = inquiry.device();
+  const Provider provider = provider_of(inquiry);
+  const Device* device = inquiry.facts.device(provider.ordinal);
   const std::uint64_t bytes = requested_bytes(inquiry.call);
   if (!device || !device->total_memory || bytes <= device->total_memory || has_negative_factor(inquiry.call)) {
     return std::nullopt;
   }
-  const auto found = surely_on_device(inquiry) ? Finding::proven : Finding::likely;
+  const auto found = provider.certain ? Finding::proven : Finding::likely;
   Finding finding =
       found(cudaErrorMemoryAllocation, fmt::format("{} were asked for, but {} has {} in total.", bytes_text(bytes),
                                                    device->name, bytes_text(device->total_memory)));
@@ -167,7 +181,7 @@ Answer exceeds_device(const Inquiry& inquiry) {
     return finding.guess("so large a size may come from a variable that was never set, or from a factor too many.")
         .fix("check how the size is computed: it counts bytes.");
   }
-  if (inquiry.limit(cudaDevAttrConcurrentManagedAccess) != 1) return finding.fix("work in pieces that fit.");
+  if (device->attribute(cudaDevAttrConcurrentManagedAccess) != 1) return finding.fix("work in pieces that fit.");
   return finding.fix(
       "work in pieces that fit. If the host has room for the rest, cudaMallocManaged can also spill into its memory.");
 }
@@ -190,9 +204,10 @@ Answer exhausted(const Inquiry& inquiry) {
                              "smaller pieces."
                            : fix);
   }
-  const Device* device = inquiry.device();
+  const int ordinal = provider_of(inquiry).ordinal;
+  const Device* device = inquiry.facts.device(ordinal);
   if (!device || bytes > device->total_memory || !inquiry.facts.environment()) return std::nullopt;
-  const std::optional<std::uint64_t> free = inquiry.facts.free_memory(call.device);
+  const std::optional<std::uint64_t> free = inquiry.facts.free_memory(ordinal);
   // The driver rounds a size up and keeps a little back, so a request can fail just below what is free.
   constexpr std::uint64_t kDriverSlack = 64 << 20;
   if (!free || (bytes <= *free && !(refused && *free - bytes < kDriverSlack))) return std::nullopt;

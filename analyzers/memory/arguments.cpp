@@ -6,15 +6,6 @@
 namespace cuwhy::memory {
 namespace {
 
-// The parameter through which the call answers, when it is null.
-const Field* null_result_field(const Call& call) {
-  const auto& fields = call.function->fields;
-  const bool last = is_one_of(call.api(), {Api::cudaMemPoolGetAttribute, Api::cudaMemPoolSetAttribute});
-  const Field* field = last ? call.function->field("value") : &fields.front();
-  if (field && !call.value(*field)) return field;
-  return call.api() == Api::cudaMallocPitch && !call.value("pitch") ? call.function->field("pitch") : nullptr;
-}
-
 // What the call's flags may be, when they are not that.
 std::string_view allowed_flags(const Call& call) {
   const std::uint64_t flags = call.value("flags");
@@ -51,22 +42,6 @@ Finding lacks_feature(cudaError error, const Device& device, cudaDeviceAttr attr
 
 }  // namespace
 
-std::optional<int> lacks_device(const Inquiry& inquiry, int ordinal) {
-  const Environment* environment = inquiry.facts.environment();
-  const std::optional<int> count = environment ? environment->device_count : std::nullopt;
-  return count && *count > 0 && (ordinal < 0 || ordinal >= *count) ? count : std::nullopt;
-}
-
-Answer null_result(const Inquiry& inquiry) {
-  const Field* field = null_result_field(inquiry.call);
-  if (!field) return std::nullopt;
-  const bool reads = inquiry.call.api() == Api::cudaMemPoolSetAttribute;
-  return Finding::proven(cudaErrorInvalidValue,
-                         fmt::format("{} is null, so {} has {}.", field->path, api_name(inquiry.call),
-                                     reads ? "no value to read" : "nowhere to put its result"))
-      .fix(fmt::format("pass as {} the address of a variable: &variable, not the variable.", field->path));
-}
-
 Answer invalid_flags(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
   if (const std::string_view allowed = allowed_flags(call); !allowed.empty()) {
@@ -95,7 +70,7 @@ Answer unsupported(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
   const auto require = [&](int ordinal, cudaDeviceAttr attribute, cudaError error, std::string_view feature,
                            std::string_view otherwise) -> Answer {
-    const Device* device = ordinal >= 0 && !lacks_device(inquiry, ordinal) ? inquiry.facts.device(ordinal) : nullptr;
+    const Device* device = ordinal >= 0 && !inquiry.lacks_device(ordinal) ? inquiry.facts.device(ordinal) : nullptr;
     if (!device || device->attribute(attribute) != 0) return std::nullopt;
     return lacks_feature(error, *device, attribute, feature, otherwise);
   };

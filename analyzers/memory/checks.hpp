@@ -8,7 +8,7 @@ namespace cuwhy::memory {
 using Answer = std::optional<Finding>;
 
 // arguments.cpp
-Answer null_result(const Inquiry& inquiry);
+
 Answer invalid_flags(const Inquiry& inquiry);
 Answer empty_range(const Inquiry& inquiry);
 Answer unsupported(const Inquiry& inquiry);
@@ -42,8 +42,5 @@ Answer invalid_pool(const Inquiry& inquiry);
 Answer pool_properties(const Inquiry& inquiry);
 Answer cannot_export(const Inquiry& inquiry);
 Answer cannot_import(const Inquiry& inquiry);
-
-// The number of devices, when `ordinal` is certainly not one of them.
-std::optional<int> lacks_device(const Inquiry& inquiry, int ordinal);
 
 }  // namespace cuwhy::memory

@@ -73,10 +73,10 @@ Answer invalid_location(const Inquiry& inquiry) {
   const std::string_view name = typed ? "location.id" : call.has("device") ? "device" : "dstDevice";
   const int ordinal = call.int_value(name);
   if (typed ? type != cudaMemLocationTypeDevice : ordinal == kCpuDeviceId) return std::nullopt;
-  const std::optional<int> count = lacks_device(inquiry, ordinal);
-  if (!count) return std::nullopt;
+  if (!inquiry.lacks_device(ordinal)) return std::nullopt;
   return Finding::proven(typed && call.api() == Api::cudaMemAdvise ? cudaErrorInvalidValue : cudaErrorInvalidDevice,
-                         fmt::format("{} is {}, but the program sees {}.", name, ordinal, counted(*count, "device")))
+                         fmt::format("{} is {}, but the program sees {}.", name, ordinal,
+                                     counted(inquiry.device_count(), "device")))
       .fix(fmt::format("pass what cudaGetDevice gives, {}; for the host, {}.", call.device,
                        typed ? "the type cudaMemLocationTypeHost" : "cudaCpuDeviceId"));
 }

@@ -1,5 +1,6 @@
 #include "analyzers/families.hpp"
 #include "analyzers/memory/checks.hpp"
+#include "analyzers/required_pointers.hpp"
 
 namespace cuwhy {
 namespace {
@@ -19,12 +20,28 @@ bool allocates(const Function& function) {
   return allocates_on_device(function) || calls<cudaMallocManaged, cudaMallocHost, cudaHostAlloc>(function);
 }
 
-bool gives_result(const Function& function) {
-  return allocates(function) ||
-         calls<cudaHostGetDevicePointer, cudaHostGetFlags, cudaPointerGetAttributes, cudaIpcGetMemHandle,
-               cudaIpcOpenMemHandle, cudaMemRangeGetAttribute, cudaMemPoolCreate, cudaMemPoolGetAttribute,
-               cudaMemPoolSetAttribute, cudaDeviceGetDefaultMemPool, cudaDeviceGetMemPool>(function);
-}
+constexpr auto kResults = std::to_array<RequiredPointer>({
+    {cudaMalloc, "devPtr"},
+    {cudaMallocPitch, "devPtr"},
+    {cudaMallocPitch, "pitch"},
+    {cudaMalloc3D, "pitchedDevPtr"},
+    {cudaMallocAsync, "devPtr"},
+    {cudaMallocFromPoolAsync, "ptr"},
+    {cudaMallocManaged, "devPtr"},
+    {cudaMallocHost, "ptr"},
+    {cudaHostAlloc, "pHost"},
+    {cudaHostGetDevicePointer, "pDevice"},
+    {cudaHostGetFlags, "pFlags"},
+    {cudaPointerGetAttributes, "attributes"},
+    {cudaIpcGetMemHandle, "handle"},
+    {cudaIpcOpenMemHandle, "devPtr"},
+    {cudaMemRangeGetAttribute, "data"},
+    {cudaMemPoolCreate, "memPool"},
+    {cudaMemPoolGetAttribute, "value"},
+    {cudaMemPoolSetAttribute, "value"},
+    {cudaDeviceGetDefaultMemPool, "memPool"},
+    {cudaDeviceGetMemPool, "memPool"},
+});
 
 bool takes_range(const Function& function) { return takes_managed_range(function) || function.api == cudaHostRegister; }
 
@@ -37,7 +54,7 @@ std::vector<Rule> memory_rules() {
   constexpr cudaError kNotRegistered = cudaErrorHostMemoryNotRegistered;
   return {
       {"memory.runtime-unloading", {cudaErrorCudartUnloading}, can_fail, runtime_unloading},
-      {"memory.null-result", {kValue}, gives_result, null_result},
+      null_argument_rule<kResults>("memory.null-result"),
       {"memory.invalid-flags",
        {kValue},
        calls<cudaMallocManaged, cudaHostAlloc, cudaHostRegister, cudaHostGetDevicePointer, cudaStreamAttachMemAsync,

@@ -16,8 +16,8 @@ Answer invalid_pool(const Inquiry& inquiry) {
   const MemoryPool* pool = inquiry.state.memory.pools().find(handle);
   if (pool && pool->released) {
     // The address may be that of a newer pool, which an untraced library made.
-    const bool certain = inquiry.facts.environment() && inquiry.facts.environment()->simulated;
-    return (certain ? Finding::proven : Finding::likely)(cudaErrorInvalidValue, "memPool was already destroyed.")
+    return (inquiry.simulated() ? Finding::proven : Finding::likely)(cudaErrorInvalidValue,
+                                                                     "memPool was already destroyed.")
         .because("cudaMemPoolDestroy destroyed it.", inquiry.site_of(*pool->released))
         .fix("destroy the pool once, after its last use.");
   }
@@ -42,10 +42,9 @@ Answer pool_properties(const Inquiry& inquiry) {
   if (!call.value("poolProps.allocType")) return refused("poolProps.allocType is 0: it was never set.");
   const int type = call.int_value("poolProps.location.type"), ordinal = call.int_value("poolProps.location.id");
   if (!type) return refused("poolProps.location.type is 0: it was never set.");
-  const std::optional<int> count = type == cudaMemLocationTypeDevice ? lacks_device(inquiry, ordinal) : std::nullopt;
-  if (!count) return std::nullopt;
-  return refused(
-      fmt::format("poolProps.location.id is {}, but the program sees {}.", ordinal, counted(*count, "device")));
+  if (type != cudaMemLocationTypeDevice || !inquiry.lacks_device(ordinal)) return std::nullopt;
+  return refused(fmt::format("poolProps.location.id is {}, but the program sees {}.", ordinal,
+                             counted(inquiry.device_count(), "device")));
 }
 
 Answer cannot_export(const Inquiry& inquiry) {
@@ -74,7 +73,7 @@ Answer cannot_import(const Inquiry& inquiry) {
   }
 
   if (error != cudaErrorInvalidValue && error != cudaErrorInvalidResourceHandle) return std::nullopt;
-  if (inquiry.call.injected || null_result(inquiry) || invalid_flags(inquiry)) return std::nullopt;
+  if (inquiry.call.injected || !inquiry.call.value("devPtr") || invalid_flags(inquiry)) return std::nullopt;
   return Finding::likely(error,
                          "the other arguments are valid, so the handle names no memory that a running process exports.")
       .fix(

@@ -6,7 +6,7 @@
 namespace cuwhy {
 
 std::vector<Rule> texture_reference_rules();
-std::vector<Rule> texture_source_rules();
+std::vector<Rule> texture_resource_rules();
 std::vector<Rule> texture_type_rules();
 std::vector<Rule> texture_sampling_rules();
 std::vector<Rule> texture_argument_rules();

@@ -3,6 +3,7 @@
 
 #include "analyzers/arrays/checks.hpp"
 #include "analyzers/pointers.hpp"
+#include "analyzers/required_pointers.hpp"
 #include "analyzers/textures/checks.hpp"
 #include "analyzers/textures/source.hpp"
 #include "model/call_text.hpp"
@@ -22,12 +23,18 @@ bool takes_reference(const Function& function) {
          is_one_of(function.api, {cudaUnbindTexture, cudaGetTextureAlignmentOffset, cudaGetTextureReference});
 }
 
-bool has_pointer_parameter(const Function& function) {
-  return makes_texture(function) || is_one_of(function.api, {cudaCreateSurfaceObject, cudaGetTextureAlignmentOffset,
-                                                             cudaGetTextureObjectResourceDesc});
-}
+constexpr auto kRequired = std::to_array<RequiredPointer>({
+    {cudaCreateTextureObject, "pResDesc"},
+    {cudaCreateTextureObject, "pTexObject"},
+    {cudaCreateSurfaceObject, "pResDesc"},
+    {cudaCreateSurfaceObject, "pSurfObject"},
+    {cudaGetTextureObjectResourceDesc, "pResDesc"},
+    {cudaGetTextureAlignmentOffset, "offset"},
+});
 
-std::optional<Finding> null_argument(const Inquiry& inquiry) {
+bool needs_pointer(const Function& function) { return binds_texture(function) || is_listed<kRequired>(function); }
+
+std::optional<Finding> null_pointer(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
   if (binds_texture(*call.function)) {
     if (call.value("desc") != 0) return std::nullopt;
@@ -37,12 +44,11 @@ std::optional<Finding> null_argument(const Inquiry& inquiry) {
       finding->fix("pass &texture.channelDesc, or use the overload that takes the texture<> and no descriptor.");
     return finding;
   }
-  if (auto finding = null_parameter(call, {"pResDesc"})) return finding;
-  if (call.has("pTexDesc") && call.value("pTexDesc") == 0) {
+  if (call.value("pResDesc") != 0 && call.has("pTexDesc") && call.value("pTexDesc") == 0) {
     return Finding::proven(cudaErrorInvalidResourceHandle, "pTexDesc is null, but only pResViewDesc may be left out.")
         .fix("declare `cudaTextureDesc sampling = {};` for the default settings, and pass &sampling.");
   }
-  return null_parameter(call, {"pTexObject", "pSurfObject", "offset"});
+  return null_argument(inquiry, kRequired);
 }
 
 // The names of the first few references of a kind.
@@ -63,8 +69,7 @@ std::vector<std::string> registered_names(const State& state, bool surfaces) {
 // In a stripped program, registration may have gone unseen.
 bool saw_registration(const Inquiry& inquiry) {
   const CodeState& code = inquiry.state.code;
-  const Environment* environment = inquiry.facts.environment();
-  return (environment && environment->simulated) || std::ranges::any_of(code.references(), [&](const auto& entry) {
+  return inquiry.simulated() || std::ranges::any_of(code.references(), [&](const auto& entry) {
            const Module* module = code.module_of(entry.second);
            return module && module->runtime == inquiry.call.runtime;
          });
@@ -155,8 +160,7 @@ std::optional<Finding> unknown_object(const Inquiry& inquiry) {
         .fix(fmt::format("pass a handle from {}.", maker));
   }
   // Objects are small numbers, which the driver also gives to libraries that are not traced.
-  const Environment* environment = inquiry.facts.environment();
-  const auto found = !handle || (environment && environment->simulated) ? Finding::proven : Finding::likely;
+  const auto found = !handle || inquiry.simulated() ? Finding::proven : Finding::likely;
   if (object && object->released) {
     return found(cudaErrorInvalidValue, fmt::format("{} was already destroyed.", name))
         .because(fmt::format("{} made it.", maker), inquiry.site_of(object->made))
@@ -178,10 +182,7 @@ std::vector<Rule> texture_reference_rules() {
 
 std::vector<Rule> texture_argument_rules() {
   return {
-      {"texture.null-argument",
-       {cudaErrorInvalidValue, cudaErrorInvalidResourceHandle},
-       has_pointer_parameter,
-       null_argument},
+      {"texture.null-argument", {cudaErrorInvalidValue, cudaErrorInvalidResourceHandle}, needs_pointer, null_pointer},
       {"texture.not-bound", {cudaErrorInvalidTextureBinding}, calls<cudaGetTextureAlignmentOffset>, not_bound},
       {"texture.unknown-object", {cudaErrorInvalidValue}, queries_object, unknown_object},
   };

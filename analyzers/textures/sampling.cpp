@@ -86,8 +86,7 @@ std::optional<Finding> wrong_read_mode(const Inquiry& inquiry) {
 
 std::size_t addressed_dimensions(const TextureSource& source) {
   if (!source.array) return source.type == cudaResourceTypePitch2D ? 2 : 1;
-  const bool stacked = (source.array->flags & (cudaArrayLayered | cudaArrayCubemap)) != 0;
-  return source.array->extent.depth && !stacked ? 3 : source.array->extent.height ? 2 : 1;
+  return source.array->extent.depth && !source.array->depth_counts_layers() ? 3 : source.array->extent.height ? 2 : 1;
 }
 
 std::optional<Finding> invalid_mode(const Inquiry& inquiry) {

@@ -6,6 +6,7 @@
 namespace cuwhy {
 
 inline bool binds_texture(const Function& function) { return binds_texture(function.api); }
+inline constexpr auto creates_object = calls<Api::cudaCreateTextureObject, Api::cudaCreateSurfaceObject>;
 inline bool makes_texture(const Function& function) {
   return binds_texture(function) || function.api == Api::cudaCreateTextureObject;
 }
@@ -31,6 +32,9 @@ struct TextureSource {
 std::optional<TextureSource> source_of(const Inquiry& inquiry);
 // Likewise, and also where the format is unknown or not valid.
 std::optional<TextureSource> formatted_source_of(const Inquiry& inquiry);
+
+// The descriptor that starts at that field; empty where it could not be read.
+std::optional<ChannelFormat> format_at(const Call& call, std::string_view first_member);
 
 // "texture<int, 2>" or "texture<uchar4, 2, cudaReadModeNormalizedFloat>".
 std::string declaration_text(const Reference& reference, const ChannelFormat& format);

@@ -2,7 +2,9 @@
 // play.
 #include <cuda_runtime.h>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <map>
@@ -171,6 +173,65 @@ static void churn_on_threads() {
   SHOW(before - free_memory(0));
 }
 
+// With device 0 full, it allocates on device 1 through a stream or a pool of that device.
+static void other_device() {
+  cudaStream_t stream;
+  cudaMemPool_t pool;
+  cudaMemPoolProps properties{cudaMemAllocationTypePinned, cudaMemHandleTypeNone, {cudaMemLocationTypeDevice, 1}};
+  void* memory = nullptr;
+  OK(cudaSetDevice(1));
+  OK(cudaStreamCreate(&stream));
+  OK(cudaMalloc(&memory, free_memory(0) - (64 << 20)));
+  OK(cudaMemPoolCreate(&pool, &properties));
+  const size_t size = size_t{10} << 30;
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    const bool pooled = std::string(argument) == "pool";
+    puts(cudaGetErrorName(pooled ? cudaMallocFromPoolAsync(&memory, size, pool, stream)
+                                 : cudaMallocAsync(&memory, size, stream)));
+  }
+}
+
+static void full_beside_sparse_array() {
+  const cudaChannelFormatDesc format = cudaCreateChannelDesc<float4>();
+  cudaArray_t array;
+  void* memory = nullptr;
+  OK(cudaMallocArray(&array, &format, 65536, 65536, cudaArraySparse));
+  OK(cudaMalloc(&memory, free_memory(0) - (64 << 20)));
+  cudaMalloc(&memory, 1 << 30);
+}
+
+static void copy_to_host_as_device() {
+  const Buffer buffer(4096);
+  Bytes host(buffer.size);
+  if (std::string(argument) == "once_registered") {
+    OK(cudaHostRegister(host.data(), host.size(), 0));
+    OK(cudaHostUnregister(host.data()));
+  }
+  puts(cudaGetErrorName(cudaMemcpy(host.data(), buffer.data, host.size(), cudaMemcpyDeviceToDevice)));
+}
+
+static void after_main_thread() {
+  OK(cudaFree(nullptr));
+  std::thread([main_thread = pthread_self()] {
+    pthread_join(main_thread, nullptr);
+    usleep(100000);  // the kernel takes its memory away just after that
+    Buffer(64).show("copied");
+  }).detach();
+  pthread_exit(nullptr);
+}
+
+// Under `ulimit -v`, in MiB, a quarter of the addresses are still there for the program's own use.
+static void few_addresses() {
+  const rlim_t bytes = static_cast<rlim_t>(atoi(argument)) << 20;
+  const rlimit limit{bytes, bytes};
+  setrlimit(RLIMIT_AS, &limit);
+  cudaStream_t stream;
+  OK(cudaStreamCreate(&stream));
+  const Buffer buffer(1 << 20);
+  void* volatile own = malloc(bytes / 4);
+  SHOW(own != nullptr);
+}
+
 int main(int argc, char** argv) {
   const std::map<std::string, void (*)()> scenarios{{"list_devices", list_devices},
                                                     {"two_devices", two_devices},
@@ -182,6 +243,11 @@ int main(int argc, char** argv) {
                                                     {"load_library", load_library},
                                                     {"external_memory", external_memory},
                                                     {"wild_pointers", wild_pointers},
+                                                    {"other_device", other_device},
+                                                    {"full_beside_sparse_array", full_beside_sparse_array},
+                                                    {"copy_to_host_as_device", copy_to_host_as_device},
+                                                    {"after_main_thread", after_main_thread},
+                                                    {"few_addresses", few_addresses},
                                                     {"churn", churn_on_threads}};
   if (argc > 2) argument = argv[2];
   scenarios.at(argv[1])();

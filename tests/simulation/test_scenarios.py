@@ -1,5 +1,6 @@
 """What depends on the simulated GPU, and what a simulation says of its own limits."""
 
+import json
 import shutil
 
 import pytest
@@ -68,6 +69,38 @@ def test_each_device_has_its_own_memory_and_variables():
 def test_untouched_memory_takes_none_of_the_hosts():
     assert simulated("h100", "sixty_gibibytes").stdout.endswith(": 9 1\n")
     assert rules(simulated("a100", "sixty_gibibytes")) == ["memory.exceeds-device"]
+
+
+@pytest.mark.parametrize("through", ["stream", "pool"])
+def test_an_allocation_counts_against_the_device_of_its_stream_or_pool(through):
+    result = simulated("t4,t4", "other_device", through)
+    assert result.stdout.split() == ["cudaSuccess", "cudaErrorMemoryAllocation"]
+    assert rules(result) == ["memory.exhausted"]
+
+
+def test_a_sparse_array_is_not_said_to_hold_memory():
+    [failure] = simulated("t4", "full_beside_sparse_array").failures
+    evidence = " ".join(each["text"] for each in failure["causes"][0]["evidence"])
+    assert "from cudaMalloc." in evidence and "cudaMallocArray" not in evidence
+
+
+@pytest.mark.parametrize("history", ["never_registered", "once_registered"])
+@pytest.mark.parametrize("reaches_pageable, error", [(0, "cudaErrorInvalidValue"), (1, "cudaSuccess")])
+def test_memory_that_was_registered_is_host_memory_like_any_other(history, reaches_pageable, error, tmp_path):
+    profile = json.loads((FIXTURES / "profile-1.json").read_text())
+    profile["gpus"][0]["attributes"]["cudaDevAttrPageableMemoryAccess"] = reaches_pageable
+    (tmp_path / "gpu.json").write_text(json.dumps(profile))
+    assert simulated(tmp_path / "gpu.json", "copy_to_host_as_device", history).stdout.strip() == error
+
+
+def test_threads_carry_on_after_the_main_one_has_exited():
+    assert simulated("t4", "after_main_thread").report["verdict"] == "clean"
+
+
+@pytest.mark.parametrize("mebibytes", [1200, 3700, 6000])
+def test_a_limit_on_addresses_is_shared_with_the_program(mebibytes):
+    result = simulated("t4", "few_addresses", mebibytes)
+    assert (result.stdout, result.report["verdict"]) == ("own != nullptr: 1\n", "clean")
 
 
 def test_allocations_never_overlap():
