@@ -102,6 +102,7 @@ Words words_of_command(const Words& words, Command& command) {
   if (word.find('/') != std::string::npos && !word.starts_with('-')) {
     throw InputError(fmt::format("there is no command {0}; to run that program: cuwhy run -- {0}", word));
   }
+  if (word == "--") throw InputError("a program goes after the command: cuwhy run -- PROGRAM");
   Words known;
   Words owners;
   for (const auto& [name, command] : commands) {

@@ -141,14 +141,16 @@ class Lines {
   std::string buffer_;
 };
 
-Json parse_header(std::string_view line) {
+Json parse_header(std::string_view line, bool is_last) {
   try {
     return parse_json(line);
-  } catch (const InputError&) {
+  } catch (const InputError& error) {
     if (trimmed(line) == "{")
       throw InputError("it is not a cuwhy trace, which has one JSON object on each line; is it a report?");
-    throw InputError(line.find(kTraceFormat) == std::string_view::npos ? "it is not a cuwhy trace"
-                                                                       : "it is cut off in its first line");
+    if (line.find(kTraceFormat) == std::string_view::npos) throw InputError("it is not a cuwhy trace");
+    if (trimmed(line).find('\r') != std::string_view::npos)
+      throw InputError("its lines end in CR; they must end in LF");
+    throw InputError(is_last ? "it is cut off in its first line" : fmt::format("in its first line, {}", error.what()));
   }
 }
 
@@ -163,7 +165,7 @@ Report replay_trace(std::istream& trace, const ReplayOptions& options) {
     const std::uint64_t number = lines.number;
     try {
       if (last_whole_line == 0) {
-        replay.read_header(parse_header(*line));
+        replay.read_header(parse_header(*line, trace.eof()));
       } else {
         replay.read_record(parse_json(*line));
       }

@@ -118,6 +118,7 @@ def test_version():
         ([], "Examples:"),
         (["analyse"], "did you mean analyze?"),
         ([sys.executable], "cuwhy run --"),
+        (["--", "./app"], "cuwhy run -- PROGRAM"),
         (["version"], "did you mean --version?"),
         (["help", "frobnicate"], "choose from analyze, explain, gpus"),
         (["--simulate", "h100", "./app"], "--simulate goes after the command, which can be run"),

@@ -118,6 +118,8 @@ def test_other_wrong_inputs(tmp_path):
         ("analyze", TRACE, '"stack":["', '"stack":[5,"', "a string is expected, not number"),
         ("analyze", TRACE, '"device":0', '"device":65536', '"device" is not between'),
         ("analyze", TRACE, '"type":"note"', '"type":5', 'in "type", type must be string'),
+        ("analyze", TRACE, '"mode"', "mode", "in its first line, it is not JSON"),
+        ("analyze", TRACE, "\n", "\r", "its lines end in CR"),
         ("analyze", TRACE, "cuwhy-trace/1", "cuwhy-trace/x", "not a cuwhy trace"),
     ],
 )
