@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
@@ -48,18 +49,31 @@ std::string uri_path(std::string_view path) {
   return uri;
 }
 
+// A file URI may have no ".." in it, and only the file system knows where one leads after a symbolic link.
+std::string without_dots(const std::filesystem::path& file) {
+  std::error_code error;
+  const bool climbs = std::find(file.begin(), file.end(), "..") != file.end();
+  const std::filesystem::path resolved = climbs ? std::filesystem::weakly_canonical(file, error) : file;
+  return (error ? file : resolved).lexically_normal().string();
+}
+
+// Null for a path that names no file.
 Json artifact(const std::string& file, const SourceTree& sources) {
-  if (const auto relative = sources.relative_path(file)) return {{"uri", uri_path(*relative)}, {"uriBaseId", kRootId}};
-  return {{"uri", (file.starts_with('/') ? "file://" : "") + uri_path(file)}};
+  if (const auto relative = sources.relative_path(file); relative && !relative->empty()) {
+    return {{"uri", uri_path(*relative)}, {"uriBaseId", kRootId}};
+  }
+  if (!file.starts_with('/')) return nullptr;
+  const std::string path = without_dots(file.substr(std::min(file.find_first_not_of('/'), file.size()) - 1));
+  return {{"uri", "file://" + uri_path(path)}};
 }
 
 Json location(const Site& site, const SourceTree& sources) {
   Json json = Json::object();
-  if (!site.file.empty()) {
-    json["physicalLocation"]["artifactLocation"] = artifact(site.file, sources);
+  if (Json file = artifact(site.file, sources); !file.is_null()) {
+    json["physicalLocation"]["artifactLocation"] = std::move(file);
     if (site.line > 0) json["physicalLocation"]["region"]["startLine"] = site.line;
-  } else if (!site.module.empty()) {
-    json["physicalLocation"]["artifactLocation"] = artifact(site.module, sources);
+  } else if (Json binary = artifact(site.module, sources); !binary.is_null()) {
+    json["physicalLocation"]["artifactLocation"] = std::move(binary);
     json["physicalLocation"]["address"]["absoluteAddress"] = site.offset;
   }
   if (!site.function.empty()) {
@@ -68,13 +82,23 @@ Json location(const Site& site, const SourceTree& sources) {
   return json;
 }
 
+// GitHub requires a file for each result. With none for the site, the program is the nearest that is known.
+Json primary_location(const Failure& failure, const Report& report, const SourceTree& sources) {
+  Json json = location(failure.site, sources);
+  if (json.contains("physicalLocation")) return json;
+  Json program = artifact((failure.processes.empty() ? report.process : failure.processes.front()).executable, sources);
+  if (program.is_null()) program = {{"uri", "unknown"}, {"uriBaseId", kRootId}};
+  json["physicalLocation"]["artifactLocation"] = std::move(program);
+  return json;
+}
+
 Json related_locations(const Failure& failure, const SourceTree& sources) {
   Json related = Json::array();
   const auto add = [&](const Site& site, const std::string& text) {
-    if (!site.known()) return;
     Json json = location(site, sources);
+    if (!json.contains("physicalLocation")) return;
     json["id"] = related.size() + 1;
-    json["message"] = message({text});
+    if (!text.empty()) json["message"] = message({text});
     related.push_back(std::move(json));
   };
   for (const Cause& cause : failure.causes) {
@@ -133,19 +157,31 @@ std::vector<std::string> fingerprints(const std::vector<Failure>& failures, cons
   return prints;
 }
 
+Json descriptor(const std::string& id, const std::string& title, const std::string& meaning, const std::string& help) {
+  return {{"id", printable(id)},
+          {"shortDescription", message({"A CUDA call failed: " + title})},
+          {"fullDescription", message({meaning})},
+          {"help", message({help})},
+          {"defaultConfiguration", {{"level", "error"}}}};
+}
+
 Json rule_descriptor(const Failure& failure) {
   const std::string id = rule_name(failure);
+  if (failure.causes.empty() && failure.injected) {
+    return descriptor(id, "injected on request", "cuwhy made a CUDA call fail, to test how the program handles that.",
+                      "Run without --inject or CUWHY_INJECT to see the program's own failures.");
+  }
+  if (failure.causes.empty()) {
+    return descriptor(id, "no cause was found", "A CUDA call failed, and none of cuwhy's rules accounts for the error.",
+                      "The text, HTML and JSON reports show the calls before it, and what the driver logged.");
+  }
   std::string title = id.substr(id.find('.') + 1);
   std::replace(title.begin(), title.end(), '-', ' ');
-  if (failure.causes.empty()) {
-    title = failure.injected ? "injected on request" : "no cause was found";
-  }
-  Json rule = {{"id", printable(id)},
-               {"shortDescription", message({"A CUDA call failed: " + title})},
-               {"defaultConfiguration", {{"level", "error"}}}};
-  if (!failure.causes.empty())
-    rule["help"] = message({fmt::format("`cuwhy explain {}` shows the mistake and its repair.", id)});
-  return rule;
+  return descriptor(id, title,
+                    fmt::format("A CUDA call failed, and cuwhy's rule {} accounts for the error. Each result has the "
+                                "program's own values and a fix.",
+                                id),
+                    fmt::format("For the mistake and its repair, run: cuwhy explain {}", id));
 }
 
 Json result(const Failure& failure, std::size_t rule_index, const std::string& fingerprint, const SourceTree& sources) {
@@ -153,12 +189,10 @@ Json result(const Failure& failure, std::size_t rule_index, const std::string& f
                {"ruleIndex", rule_index},
                {"level", "error"},
                {"message", message(result_lines(failure))},
-               {"locations", Json::array()},
                {"relatedLocations", related_locations(failure, sources)},
                {"partialFingerprints", {{"cuwhyFailure/v1", fingerprint}}},
                {"occurrenceCount", std::max<std::uint64_t>(failure.count, 1)},
                {"suppressions", Json::array()}};
-  if (failure.site.known()) json["locations"].push_back(location(failure.site, sources));
   if (failure.suppressed) json["suppressions"].push_back(Json::object({{"kind", "external"}}));
   Json frames = Json::array();
   for (const Site& site : failure.stack) {
@@ -196,11 +230,13 @@ std::string report_sarif(const Report& report, const SourceTree& sources) {
     const auto [rule, added] = rule_indices.emplace(rule_name(failure), rules.size());
     if (added) rules.push_back(rule_descriptor(failure));
     results.push_back(result(failure, rule->second, prints[results.size()], sources));
+    results.back()["locations"].push_back(primary_location(failure, report, sources));
   }
   Json run;
   run["tool"]["driver"] = {{"name", "cuwhy"}, {"semanticVersion", kVersion}, {"rules", std::move(rules)}};
   run["originalUriBaseIds"][kRootId]["uri"] = "file://" + uri_path(sources.root());
   run["invocations"].push_back(invocation(report, sources));
+  run["columnKind"] = "unicodeCodePoints";
   run["results"] = std::move(results);
   run["properties"] = {{"verdict", name_of(report.verdict())},
                        {"mode", report.simulated ? "simulated" : "real"},

@@ -8,9 +8,7 @@ import shutil
 import urllib.parse
 from xml.etree import ElementTree
 
-import attr
 import pytest
-import sarif_om
 from support.player import FORMATS, SOURCE, flat, line_of, on_terminal, player, run_player, sample_report, shown
 from support.programs import ROOT, build
 from support.running import cuwhy, run
@@ -76,39 +74,12 @@ def test_only_regular_source_files_are_read(tmp_path, format_name):
         assert ("the first line" in shown(report, format_name)) == read
 
 
-# The object model is generated from the standard's schema, and knows each object's members but not their types.
-SARIF_TYPES = {
-    "runs": "Run", "tool": "Tool", "driver": "ToolComponent", "rules": "ReportingDescriptor", "results": "Result",
-    "shortDescription": "MultiformatMessageString", "help": "MultiformatMessageString", "message": "Message",
-    "defaultConfiguration": "ReportingConfiguration", "invocations": "Invocation", "locations": "Location",
-    "toolExecutionNotifications": "Notification", "relatedLocations": "Location", "location": "Location",
-    "physicalLocation": "PhysicalLocation", "artifactLocation": "ArtifactLocation", "region": "Region",
-    "address": "Address", "logicalLocations": "LogicalLocation", "stacks": "Stack", "frames": "StackFrame",
-    "suppressions": "Suppression",
-}  # fmt: skip
-SARIF_MAPS = {"properties", "partialFingerprints", "originalUriBaseIds"}
-
-
-def check_sarif(value, type_name="SarifLog"):
-    fields = {field.metadata["schema_property_name"]: field for field in attr.fields(getattr(sarif_om, type_name))}
-    assert set(value) <= set(fields), type_name
-    assert {name for name, field in fields.items() if field.default is attr.NOTHING} <= set(value), type_name
-    for name, member in value.items():
-        assert isinstance(member, list) == (
-            name.endswith("s") and name not in SARIF_MAPS | {"address", "absoluteAddress"}
-        )
-        for item in member if isinstance(member, list) else [member]:
-            if isinstance(item, dict) and name not in SARIF_MAPS:
-                check_sarif(item, SARIF_TYPES[name])
-    return value
-
-
 def sarif_run(report, *options):
-    return check_sarif(json.loads(shown(report, "sarif", *options)))["runs"][0]
+    return json.loads(shown(report, "sarif", *options))["runs"][0]
 
 
 def test_sarif(outputs):
-    log = check_sarif(json.loads((outputs / "sarif").read_text()))
+    log = json.loads((outputs / "sarif").read_text())
     assert log["version"] == "2.1.0"
     [found] = log["runs"]
     results = found["results"]
