@@ -164,7 +164,7 @@ std::string gpu_advice(const Inspection& inspection, const Profile& gpu) {
   const char* has = runs(result.fit) ? "only PTX for it, which the driver must compile first," : "no code for it";
   return fmt::format("{}    why: there is {} in {}.\n    fix: {}\n", text, has,
                      modules_text(inspection, result.modules),
-                     rebuild_advice(capability, inspection.toolkit_version()));
+                     rebuild_advice(capability, inspection.toolkit_version(), result.fit));
 }
 
 }  // namespace

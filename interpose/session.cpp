@@ -116,6 +116,7 @@ std::vector<std::function<void()>> Session::simulate(Call& call, std::span<const
       played = simulator_->play(call, recorder_.state(), recorder_.facts());
     }
     for (const std::string& note : played.notes) recorder_.add_note(note, LogLevel::Error);
+    for (const std::string& reason : played.unsupported) recorder_.add_gap({"unsupported-gpu", reason});
     complete_record();
     if (played.not_simulated.empty())
       return record(observed_on(thread, call, call.failed() ? stack : call.stack.frames()));

@@ -10,14 +10,42 @@
 namespace cuwhy {
 namespace {
 
-// 10.1 is the first number of the GPUs that became 11.0, and they are a family of their own.
-int family_of(int architecture) { return architecture == 101 ? 11 : architecture / 10; }
+// CUDA 13 renamed 10.1 to 11.0, and code under the old name still runs there.
+int architecture_on(const Target& target, int capability) {
+  return target.architecture == 101 && capability == 110 ? capability : target.architecture;
+}
 
 bool suits(const Target& target, int capability) {
-  if (target.suffix == "a") return target.architecture == capability;
-  if (target.architecture > capability) return false;
-  if (target.suffix == "f") return family_of(target.architecture) == family_of(capability);
-  return target.kind == CodeKind::Ptx || target.architecture / 10 == capability / 10;
+  const int architecture = architecture_on(target, capability);
+  if (architecture == capability) return true;
+  if (architecture > capability || target.suffix == "a") return false;
+  if (target.kind == CodeKind::Ptx && target.suffix.empty()) return true;
+  // Each Tegra GPU is a family of its own, whatever its major version.
+  return architecture / 10 == capability / 10 && !is_tegra(architecture) && !is_tegra(capability);
+}
+
+// The best that a toolkit can build for a GPU which came after it.
+std::optional<Target> closest_target(int toolkit_version, int capability) {
+  std::vector<Target> targets;
+  for (const int architecture : known_architectures()) {
+    if (!can_target(toolkit_version, architecture)) continue;
+    targets.push_back({CodeKind::Machine, architecture, "", 0});
+    if (!is_tegra(architecture)) targets.push_back({CodeKind::Ptx, architecture, "", 0});
+  }
+  const Target* best = best_target(targets, capability);
+  return best ? std::optional(*best) : std::nullopt;
+}
+
+std::string same_toolkit_advice(int toolkit_version, int capability, Fit present) {
+  const std::optional<Target> closest = closest_target(toolkit_version, capability);
+  if (!closest) return "";
+  const std::string start = fmt::format(" Or stay with {} and add", version_text(toolkit_version));
+  if (closest->kind == CodeKind::Machine) {
+    return fmt::format("{} {}, machine code that also runs on this GPU.", start, gencode_flag(closest->architecture));
+  }
+  if (present != Fit::None) return "";  // the program has PTX already
+  return fmt::format("{} {}, PTX that the driver compiles for this GPU.", start,
+                     ptx_gencode_flag(closest->architecture));
 }
 
 }  // namespace
@@ -73,8 +101,11 @@ std::string misfit_text(const Target& target, int capability) {
     return fmt::format("{} runs on compute capability {} alone", name, dotted(target.architecture));
   }
   if (target.architecture > capability) return fmt::format("{} is for GPUs newer than this one", name);
-  if (target.suffix == "f")
-    return fmt::format("{} runs on the {}.x family alone", name, family_of(target.architecture));
+  if (is_tegra(target.architecture)) {
+    return fmt::format("{} runs on Tegra GPUs of compute capability {} alone", name, dotted(target.architecture));
+  }
+  if (is_tegra(capability)) return fmt::format("{} does not run on a Tegra GPU, which needs code of its own", name);
+  if (target.suffix == "f") return fmt::format("{} runs on the {}.x family alone", name, target.architecture / 10);
   return fmt::format("{} is machine code for compute capability {}.x alone", name, target.architecture / 10);
 }
 
@@ -86,21 +117,23 @@ std::string ptx_gencode_flag(int capability) {
   return fmt::format("-gencode arch=compute_{0},code=compute_{0}", virtual_architecture(capability));
 }
 
-std::string rebuild_advice(int capability, int toolkit_version) {
-  const std::string flag = gencode_flag(capability);
+std::string toolkit_needed(int capability, int toolkit_version) {
+  if (toolkit_version > 0 && can_target(toolkit_version, capability)) return "";
   const std::optional<ToolkitRange> range = toolkits_for(capability);
-  if (toolkit_version <= 0 || !range || range->contains(toolkit_version)) {
-    return fmt::format("add {} to the nvcc command (in CMake, add {} to CMAKE_CUDA_ARCHITECTURES) and rebuild.", flag,
-                       virtual_architecture(capability));
+  return range ? text_of(*range) : fmt::format("a toolkit whose nvcc --list-gpu-code has {}", sm_name(capability));
+}
+
+std::string rebuild_advice(int capability, int toolkit_version, Fit present) {
+  const std::string flag = gencode_flag(capability);
+  const std::string needed = toolkit_needed(capability, toolkit_version);
+  if (toolkit_version <= 0 || needed.empty()) {
+    return fmt::format("add {} to the nvcc command (in CMake, add {} to CMAKE_CUDA_ARCHITECTURES) and rebuild{}.", flag,
+                       virtual_architecture(capability), needed.empty() ? "" : " with " + needed);
   }
-  std::string advice = fmt::format("CUDA {} cannot target {}: rebuild with {} and {}.", version_text(toolkit_version),
-                                   sm_name(capability), text_of(*range), flag);
-  const std::optional<int> newest = newest_architecture(toolkit_version);
-  if (toolkit_version < range->first && newest && *newest < capability) {
-    advice += fmt::format(" Or stay with {} and add {}, PTX that the driver compiles for this GPU.",
-                          version_text(toolkit_version), ptx_gencode_flag(*newest));
-  }
-  return advice;
+  const std::string advice = fmt::format("CUDA {} cannot target {}: rebuild with {} and {}.",
+                                         version_text(toolkit_version), sm_name(capability), needed, flag);
+  return is_dropped(capability, toolkit_version) ? advice
+                                                 : advice + same_toolkit_advice(toolkit_version, capability, present);
 }
 
 }  // namespace cuwhy

@@ -39,7 +39,10 @@ std::string misfit_text(const Target& target, int capability);
 std::string gencode_flag(int capability);
 // "-gencode arch=compute_86,code=compute_86": PTX for that GPU and all later ones.
 std::string ptx_gencode_flag(int capability);
-// What to do so that a program built with that toolkit (0 if unknown) runs on that GPU, as whole sentences.
-std::string rebuild_advice(int capability, int toolkit_version);
+// The toolkits that take gencode_flag(capability): "CUDA 12.8 or later". Empty when that one (0 if unknown) does.
+std::string toolkit_needed(int capability, int toolkit_version);
+// What to do so that a program built with that toolkit runs on that GPU, as whole sentences. `present` is how its code
+// fits now: where it has PTX that does not serve, more PTX is no advice.
+std::string rebuild_advice(int capability, int toolkit_version, Fit present = Fit::None);
 
 }  // namespace cuwhy

@@ -1,6 +1,7 @@
 #include "simulator/simulator.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "analyzers/rulebook.hpp"
@@ -11,14 +12,21 @@
 namespace cuwhy {
 namespace {
 
-// Whether no toolkit as new as the program's can build for that GPU any more.
-bool is_dropped(const Device& device, int runtime_version) {
-  const std::optional<ToolkitRange> range = toolkits_for(device.capability());
-  return range && range->last && runtime_version > *range->last;
+bool has_driver(const Device& device, int runtime_version) {
+  const LastDriver* last = last_driver_for(device.capability());
+  return !last || last->version >= oldest_driver_version(runtime_version);
 }
 
-// The facts without the targets of the GPU code. A program cannot hold code for a GPU that its toolkit has dropped,
-// and that one failure would hide every limit that the user asked to have checked.
+std::string unsupported_text(const Device& device, const std::string& reason) {
+  return fmt::format(
+      "This build cannot run on the {} (compute capability {}): {}. It takes a build with {}. The calls were checked "
+      "against that GPU's limits "
+      "all the same.",
+      device.name, dotted(device.capability()), reason, toolkit_needed(device.capability(), 0));
+}
+
+// The facts without the targets of the GPU code. A toolkit makes none for a GPU that it has dropped, and that
+// one failure would hide every limit that the user asked to have checked.
 class WithoutTargets final : public Facts {
  public:
   explicit WithoutTargets(Facts& facts) : facts_(facts) {}
@@ -74,6 +82,11 @@ void write_results_of_failure(const Turn& turn) {
 class PlayedGpus final : public Simulator {
  public:
   explicit PlayedGpus(std::vector<Profile> profiles) : machine_(std::move(profiles)) {
+    for (const Profile& profile : machine_.installed) {
+      const LastDriver* last = last_driver_for(profile.device.capability());
+      if (last) newest_driver_ = std::min(newest_driver_, last->version);
+    }
+    machine_.driver_version = std::min(machine_.driver_version, newest_driver_);
     for (std::size_t api = 0; api < kApiCount; ++api) {
       if (is_copy_or_fill(static_cast<Api>(api))) players_[api] = play_copy;
     }
@@ -90,7 +103,7 @@ class PlayedGpus final : public Simulator {
     const Turn turn{call, state, facts, machine_, played};
     call.error = cudaSuccess;
     call.after_unrun_kernel = machine_.read_unrun_results;
-    machine_.driver_version = std::max(machine_.driver_version, call.runtime_version);
+    machine_.driver_version = std::max(machine_.driver_version, driver_for(call.runtime_version));
     try {
       decide(turn);
     } catch (const Unplayable& reason) {
@@ -147,6 +160,12 @@ class PlayedGpus final : public Simulator {
     return ordinal >= 0 && ordinal < static_cast<int>(machine_.gpus.size());
   }
 
+  // The newest that the GPUs have. Where the runtime would not start on that, the program gets one that they lack.
+  int driver_for(int runtime_version) const {
+    const bool starts = oldest_driver_version(runtime_version) <= newest_driver_;
+    return starts ? std::min(runtime_version, newest_driver_) : runtime_version;
+  }
+
   void decide(const Turn& turn) {
     Call& call = turn.call;
     if (starts_driver(*call.function)) start(turn);
@@ -181,13 +200,10 @@ class PlayedGpus final : public Simulator {
         "it was.");
     for (const Gpu& gpu : machine_.gpus) {
       const Device& device = gpu.profile.device;
-      if (!is_dropped(device, version)) continue;
-      turn.note(
-          fmt::format("Runtime {} is too new to drive the {} (compute capability {}), which needs {}. This build "
-                      "cannot run on that "
-                      "GPU: its calls are checked against the GPU's limits, and its targets are left out of account.",
-                      version_text(version), device.name, dotted(device.capability()),
-                      text_of(toolkits_for(device.capability()).value_or(ToolkitRange()))));
+      if (has_driver(device, version)) continue;
+      turn.played.unsupported.push_back(unsupported_text(
+          device, fmt::format("the last driver for that GPU is for CUDA {}, and runtime {} does not start on it",
+                              version_text(last_driver_for(device.capability())->version), version_text(version))));
     }
   }
 
@@ -204,10 +220,17 @@ class PlayedGpus final : public Simulator {
 
   std::optional<Finding> ask_rules(const Turn& turn) {
     const Call& call = turn.call;
+    std::optional<Finding> finding = predict({call, turn.state, turn.facts});
+    if (!finding || !finding->cause.rule.starts_with("target.")) return finding;
+    const Device& device = turn.gpu().profile.device;
+    if (!is_dropped(device.capability(), call.runtime_version)) return finding;
+    if (has_driver(device, call.runtime_version)) {
+      turn.played.unsupported.push_back(
+          unsupported_text(device, fmt::format("it has no GPU code that runs there, and CUDA {} cannot make any",
+                                               version_text(call.runtime_version))));
+    }
     WithoutTargets without_targets(turn.facts);
-    const bool dropped =
-        machine_.started && is_visible(call.device) && is_dropped(turn.gpu().profile.device, call.runtime_version);
-    return predict({call, turn.state, dropped ? without_targets : turn.facts});
+    return predict({call, turn.state, without_targets});
   }
 
   // A program that carries on after a call that was not simulated passes on results that it never got. What then goes
@@ -246,6 +269,7 @@ class PlayedGpus final : public Simulator {
   Machine machine_;
   std::array<void (*)(const Turn&), kApiCount> players_{};
   std::set<int> runtimes_started_;
+  int newest_driver_ = std::numeric_limits<int>::max();  // that still has all of the GPUs
   bool gave_up_ = false;
 };
 

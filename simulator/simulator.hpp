@@ -12,6 +12,8 @@ namespace cuwhy {
 struct Played {
   // Why the call could not be played. It makes the run inconclusive, and the call is no failure of the program.
   std::string not_simulated;
+  // Why the program could not run on this GPU at all. The call is still played, but the run is inconclusive.
+  std::vector<std::string> unsupported;
   // Limits to state once, such as what could not be checked. They leave the verdict as it is.
   std::vector<std::string> notes;
   // The program's callbacks, to run once the tracer has let go of its lock.

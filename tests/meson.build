@@ -2,5 +2,6 @@ test_tools = []
 subdir('core')
 subdir('differential')
 subdir('fuzz')
+subdir('manuals')
 subdir('unit')
 alias_target('test-tools', test_tools)

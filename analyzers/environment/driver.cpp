@@ -1,36 +1,21 @@
 // The driver that the runtime found: none, a stub, one that is too old, or halves that do not match.
-#include <array>
-
 #include "analyzers/environment/checks.hpp"
 #include "model/text.hpp"
+#include "model/toolkits.hpp"
 
 namespace cuwhy {
 namespace {
 
 constexpr int kFirstWithStubError = 11010;
-constexpr int kFirstWithMinorCompatibility = 11010;
 
-struct Release {
-  int cuda;
-  int driver;  // the first Linux driver branch that runs all of it
-};
-
-constexpr std::array<Release, 23> kReleases{
-    {{9020, 396},  {10000, 410}, {10010, 418}, {10020, 440}, {11000, 450}, {11010, 455}, {11020, 460}, {11030, 465},
-     {11040, 470}, {11050, 495}, {11060, 510}, {11070, 515}, {11080, 520}, {12000, 525}, {12010, 530}, {12020, 535},
-     {12030, 545}, {12040, 550}, {12050, 555}, {12060, 560}, {12080, 570}, {12090, 575}, {13000, 580}}};
-
-int major_of(int version) { return version / 1000; }
-
-std::string driver_for(int cuda) {
-  for (const Release& release : kReleases) {
-    if (release.cuda == cuda) return fmt::format("NVIDIA driver {} or newer", release.driver);
+// The GPU is unknown while the runtime does not start, so the advice says for which ones only a rebuild will do.
+std::string newer_driver_fix(int needed, int installed) {
+  std::string fix = fmt::format("install {}, or rebuild with CUDA toolkit {} or older.", driver_text(needed),
+                                version_text(installed));
+  if (const LastDriver* last = last_driver_with_version(installed)) {
+    fix += fmt::format(" For {} GPUs there is no newer driver.", last->generations);
   }
-  return fmt::format("an NVIDIA driver for CUDA {} or newer", version_text(cuda));
-}
-
-int oldest_driver_version(int runtime) {
-  return runtime >= kFirstWithMinorCompatibility ? major_of(runtime) * 1000 : runtime;
+  return fix;
 }
 
 // "580.178.04" for libcuda.so.580.178.04; empty for a name with no release in it, such as libcuda.so.1.1.
@@ -70,7 +55,7 @@ std::optional<Finding> no_driver(const Inquiry& inquiry) {
     return finding.because("no nvidia kernel module is loaded.")
         .fix(fmt::format("install {}, and check it with nvidia-smi. In a container, pass the GPU in: docker run --gpus "
                          "all. To try the program with no GPU, set CUWHY_SIMULATE=h100.",
-                         driver_for(oldest_driver_version(inquiry.runtime_version()))));
+                         driver_text(oldest_driver_version(inquiry.runtime_version()))));
   }
   return finding
       .because(fmt::format("the kernel module of driver {} is loaded, so only its library is missing.", module))
@@ -112,8 +97,7 @@ std::optional<Finding> driver_too_old(const Inquiry& inquiry) {
   if (!driver.path.empty()) finding.because(fmt::format("the driver's library is {}.", driver.path));
   if (!driver.kernel_module.empty()) finding.because(fmt::format("the kernel module is {}.", driver.kernel_module));
   if (!environment->library_path.empty()) finding.because(search_path_text(*environment));
-  return finding.fix(fmt::format("install {}, or rebuild with CUDA toolkit {} or older.", driver_for(needed),
-                                 version_text(driver.version)));
+  return finding.fix(newer_driver_fix(needed, driver.version));
 }
 
 std::optional<Finding> call_needs_newer_driver(const Inquiry& inquiry) {
@@ -127,7 +111,7 @@ std::optional<Finding> call_needs_newer_driver(const Inquiry& inquiry) {
                                      "that came later.",
                                      version_text(runtime), driver, name_of(inquiry.call.api())))
       .because(fmt::format("the driver's library is {}.", environment->driver.path))
-      .fix(fmt::format("install {}, or rebuild with CUDA toolkit {}.", driver_for(runtime), driver));
+      .fix(newer_driver_fix(runtime, environment->driver.version));
 }
 
 std::optional<Finding> driver_mismatch(const Inquiry& inquiry) {

@@ -32,7 +32,8 @@ std::uint64_t registers_of_warp(int capability, int registers_per_thread) {
 
 std::uint64_t most_blocks(const Device& device) {
   const int capability = device.capability();
-  const bool has_16 = capability < 50 || capability == 75 || capability == 86 || capability == 87;
+  // Only drivers before CUDA 11 lack the attribute, and they know no GPU past 7.5.
+  const bool has_16 = capability < 50 || capability == 75;
   return limit(device, cudaDevAttrMaxBlocksPerMultiprocessor).value_or(capability < 30 ? 8 : has_16 ? 16 : 32);
 }
 
@@ -60,6 +61,14 @@ std::uint64_t preferred_percent(const KernelSettings& settings) {
   return settings.cache_preference == cudaFuncCachePreferEqual ? 50 : 100;
 }
 
+// On 2.x and 3.x the L1 cache takes up to 32 KiB more on request, unless a block would then not fit.
+std::uint64_t left_by_cache(int capability, const KernelSettings& settings, std::uint64_t each, std::uint64_t most) {
+  std::uint64_t taken = 0;
+  if (settings.cache_preference == cudaFuncCachePreferL1) taken = 32 * kKiB;
+  if (settings.cache_preference == cudaFuncCachePreferEqual && capability >= 30) taken = 16 * kKiB;
+  return most >= saturating_sum(taken, each) ? most - taken : most;
+}
+
 std::uint64_t blocks_by_shared(const Device& device, const KernelSettings& settings, std::uint64_t bytes,
                                std::uint64_t available) {
   const int capability = device.capability();
@@ -68,6 +77,7 @@ std::uint64_t blocks_by_shared(const Device& device, const KernelSettings& setti
       limit(device, cudaDevAttrReservedSharedMemoryPerBlock).value_or(capability >= 80 ? kKiB : 0);
   const std::uint64_t each = rounded_up(saturating_sum(bytes, reserved), unit);
   if (each == 0) return kUnlimited;
+  if (capability >= 20 && capability < 50) return left_by_cache(capability, settings, each, available) / each;
   if (capability < 70) return available / each;
   return carved_out(capability, std::max(available * preferred_percent(settings) / 100, each), available) / each;
 }

@@ -41,9 +41,12 @@ cudaError shared_error(const LaunchRequest& request) {
   return none_fits ? cudaErrorCooperativeLaunchTooLarge : cudaErrorInvalidValue;
 }
 
-std::string unread_text(const LaunchRequest& request) {
-  return fmt::format("no machine code of {} for this GPU could be read; a build with {} lets cuwhy give exact figures.",
-                     request.name(), gencode_flag(request.device->capability()));
+std::string unread_text(const Inquiry& inquiry, const LaunchRequest& request) {
+  const int capability = request.device->capability();
+  const std::string toolkit = toolkit_needed(capability, inquiry.runtime_version());
+  return fmt::format(
+      "no machine code of {} for this GPU could be read; a build with {}{} lets cuwhy give exact figures.",
+      request.name(), toolkit.empty() ? "" : toolkit + " and ", gencode_flag(capability));
 }
 
 // With the kernel's code unread, an invalid value that nothing visible accounts for comes from one of its own limits.
@@ -65,7 +68,7 @@ std::optional<Finding> unread_limit(const Inquiry& inquiry, const LaunchRequest&
              fmt::format("the launch is within the GPU's limits, so {} may have __launch_bounds__ below {} threads{}.",
                          request.name(), request.threads(), or_shared))
       .because(request.sentence())
-      .because(unread_text(request))
+      .because(unread_text(inquiry, request))
       .fix(fmt::format(
           "keep within maxThreadsPerBlock and maxDynamicSharedSizeBytes of cudaFuncGetAttributes(&attributes, {}).",
           request.name()));
@@ -115,7 +118,7 @@ std::optional<Finding> too_many_registers(const Inquiry& inquiry, const LaunchRe
                fmt::format("{} threads of {} probably need more than the {} registers that a block can have.",
                            request.threads(), request.name(), available))
         .because(request.sentence())
-        .because(unread_text(request))
+        .because(unread_text(inquiry, request))
         .fix(fmt::format("{} Or {}", smaller_block_fix(request, kAlwaysFits), fewer_registers_fix(request, available)));
   }
   const int each = request.resources->registers;

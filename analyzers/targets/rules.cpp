@@ -182,9 +182,12 @@ std::optional<Finding> ptx_newer_than_driver(const Inquiry& inquiry) {
       fmt::format("for {}, {} has only PTX {} from CUDA {}, and the driver, which is for CUDA {}, reads PTX up to {}.",
                   gpu_text(*load), load->subject, dotted(ptx), needed, version_text(load->driver_version),
                   dotted(ptx_version_of_cuda(load->driver_version))));
-  return add_targets(finding, *load)
-      .fix(fmt::format("{} Or install a driver for CUDA {} or later.",
-                       rebuild_advice(load->device->capability(), inquiry.runtime_version()), needed));
+  std::string fix = rebuild_advice(load->device->capability(), inquiry.runtime_version(), load->fit);
+  const LastDriver* last = last_driver_for(load->device->capability());
+  if (!last || last->version >= cuda_version_of_ptx(ptx)) {
+    fix += fmt::format(" Or install a driver for CUDA {} or later.", needed);
+  }
+  return add_targets(finding, *load).fix(std::move(fix));
 }
 
 std::string_view jit_obstacle(cudaError error) {
@@ -202,7 +205,8 @@ std::optional<Finding> ptx_not_compiled(const Inquiry& inquiry) {
   Finding finding = Finding::likely(
       error, fmt::format("{} has no machine code for {}, so the driver must compile {}, and {}.", load->subject,
                          gpu_text(*load), target_name(*load->best()), jit_obstacle(error)));
-  return add_targets(finding, *load).fix(rebuild_advice(load->device->capability(), inquiry.runtime_version()));
+  return add_targets(finding, *load)
+      .fix(rebuild_advice(load->device->capability(), inquiry.runtime_version(), load->fit));
 }
 
 bool may_load(const Function& function) {

@@ -142,8 +142,7 @@ StructureBytes pointer_attributes(const PointerAttributes& attributes, int versi
 }
 
 std::size_t function_attributes_bytes(int version) {
-  // The members about clusters came at some time between 12.0 and 12.4. Writing too few is the safe mistake.
-  return version < 12040 ? offsetof(FunctionAttributes, cluster_must_be_set)
+  return version < 12000 ? offsetof(FunctionAttributes, cluster_must_be_set)
                          : offsetof(FunctionAttributes, non_portable_cluster) + sizeof(int);
 }
 

@@ -4,6 +4,8 @@
 #include <charconv>
 #include <stdexcept>
 
+#include "model/toolkits.hpp"
+
 namespace cuwhy {
 namespace {
 
@@ -62,9 +64,10 @@ constexpr Generation kGenerations[] = {
      "MaxGridDimX=2147483647 MaxThreadsPerMultiProcessor=2048 MaxBlocksPerMultiprocessor=16 "
      "MaxRegistersPerBlock=65536 MaxRegistersPerMultiprocessor=65536 MaxTexture2DHeight=65536 "
      "MaxTexture3DWidth=4096 MaxTexture3DHeight=4096 MaxTexture3DDepth=4096 "
-     "MaxTexture3DWidthAlt=2048 MaxTexture3DHeightAlt=2048 MaxTexture3DDepthAlt=16384 ManagedMemory=1"},
+     "MaxTexture3DWidthAlt=2048 MaxTexture3DHeightAlt=2048 MaxTexture3DDepthAlt=16384 ManagedMemory=1 "
+     "GlobalL1CacheSupported=0"},
     {32, "MaxRegistersPerBlock=32768"},
-    {35, "MaxRegistersPerBlock=65536 StreamPrioritiesSupported=1 MemoryPoolsSupported=1"},
+    {35, "MaxRegistersPerBlock=65536 StreamPrioritiesSupported=1 MemoryPoolsSupported=1 GlobalL1CacheSupported=1"},
     {37, "MaxRegistersPerMultiprocessor=131072 MaxSharedMemoryPerMultiprocessor=114688"},
     {50,
      "MaxRegistersPerMultiprocessor=65536 MaxSharedMemoryPerMultiprocessor=65536 MaxBlocksPerMultiprocessor=32 "
@@ -72,8 +75,8 @@ constexpr Generation kGenerations[] = {
      "MaxSurface1DWidth=16384 MaxSurface1DLayeredWidth=16384 MaxSurface2DHeight=65536 "
      "MaxSurface2DLayeredWidth=16384 MaxSurface2DLayeredHeight=16384 "
      "MaxSurface3DWidth=4096 MaxSurface3DHeight=4096 MaxSurface3DDepth=4096 "
-     "MaxSurfaceCubemapWidth=16384 MaxSurfaceCubemapLayeredWidth=16384"},
-    {52, "MaxSharedMemoryPerMultiprocessor=98304"},
+     "MaxSurfaceCubemapWidth=16384 MaxSurfaceCubemapLayeredWidth=16384 GlobalL1CacheSupported=0"},
+    {52, "MaxSharedMemoryPerMultiprocessor=98304 GlobalL1CacheSupported=1"},
     {53, "MaxSharedMemoryPerMultiprocessor=65536 MaxRegistersPerBlock=32768"},
     {60,
      "MaxRegistersPerBlock=65536 MaxTexture1DWidth=131072 MaxTexture1DLinearWidth=268435456 "
@@ -91,12 +94,15 @@ constexpr Generation kGenerations[] = {
      "MaxSurfaceCubemapWidth=32768 MaxSurfaceCubemapLayeredWidth=32768 AsyncEngineCount=2 "
      "ConcurrentManagedAccess=1 ComputePreemptionSupported=1 CanUseHostPointerForRegisteredMem=1 "
      "CooperativeLaunch=1 CooperativeMultiDeviceLaunch=1"},
-    {61, "MaxSharedMemoryPerMultiprocessor=98304"},
+    {61, "MaxSharedMemoryPerMultiprocessor=98304 MaxTexture1DLinearWidth=134217728"},
     {62, "MaxSharedMemoryPerMultiprocessor=65536 MaxRegistersPerBlock=32768"},
-    {70, "MaxSharedMemoryPerMultiprocessor=98304 MaxSharedMemoryPerBlockOptin=98304 MaxRegistersPerBlock=65536"},
+    {70,
+     "MaxSharedMemoryPerMultiprocessor=98304 MaxSharedMemoryPerBlockOptin=98304 MaxRegistersPerBlock=65536 "
+     "MaxTexture1DLinearWidth=268435456"},
+    {72, "MaxTexture1DLinearWidth=134217728"},
     {75,
      "MaxSharedMemoryPerMultiprocessor=65536 MaxSharedMemoryPerBlockOptin=65536 MaxThreadsPerMultiProcessor=1024 "
-     "MaxBlocksPerMultiprocessor=16"},
+     "MaxBlocksPerMultiprocessor=16 MaxTexture1DLinearWidth=268435456"},
     {80,
      "MaxSharedMemoryPerMultiprocessor=167936 MaxSharedMemoryPerBlockOptin=166912 MaxThreadsPerMultiProcessor=2048 "
      "MaxBlocksPerMultiprocessor=32 ReservedSharedMemoryPerBlock=1024"},
@@ -104,7 +110,8 @@ constexpr Generation kGenerations[] = {
      "MaxSharedMemoryPerMultiprocessor=102400 MaxSharedMemoryPerBlockOptin=101376 MaxThreadsPerMultiProcessor=1536 "
      "MaxBlocksPerMultiprocessor=16"},
     {87, "MaxSharedMemoryPerMultiprocessor=167936 MaxSharedMemoryPerBlockOptin=166912"},
-    {89, "MaxSharedMemoryPerMultiprocessor=102400 MaxSharedMemoryPerBlockOptin=101376 MaxBlocksPerMultiprocessor=24"},
+    {88, "MaxSharedMemoryPerMultiprocessor=102400 MaxSharedMemoryPerBlockOptin=101376"},
+    {89, "MaxBlocksPerMultiprocessor=24"},
     {90,
      "MaxSharedMemoryPerMultiprocessor=233472 MaxSharedMemoryPerBlockOptin=232448 MaxThreadsPerMultiProcessor=2048 "
      "MaxBlocksPerMultiprocessor=32 ClusterLaunch=1"},
@@ -139,6 +146,7 @@ void complete_from_capability(Device& device) {
   for (const Generation& generation : kGenerations) {
     if (generation.since <= device.capability()) set_attributes(typical, generation.changes);
   }
+  if (is_tegra(device.capability())) set_attributes(typical, "Integrated=1");
   device.attributes.merge(typical.attributes);
 }
 

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from support.programs import TOOLKITS, toolkit
+from api.headers import ALL_RUNTIMES, WITH_HEADERS, compiler, failed_claims, runtime_path
 from tables import Tables, version_number
 
 INCLUDES = """
@@ -35,11 +35,6 @@ KINDS = {
     "Event": "std::is_same_v<{0}, cudaEvent_t>",
     **dict.fromkeys(["Pointer", "String", "Array", "Function", "Symbol"], "std::is_pointer_v<{0}>"),
 }
-
-
-def compiler(version, source, *flags):
-    command = ["g++", "-std=c++17", "-w", f"-I{toolkit(version)}/include", *flags, "-x", "c++", "-"]
-    return subprocess.run(command, input=source, capture_output=True, text=True)
 
 
 def rows_for(tables, version):
@@ -85,22 +80,15 @@ def mismatches(tables, version):
     rows = rows_for(tables, version)
     constants = {label: value for values in tables.enums.values() for label, value in values.items() if label in words}
     constants.pop("cudaGraphNodeTypeCount", None)  # no value of a call: it ends its list, and grows with it
-    lines = [f'static_assert(int({label}) == int({value}), "{label}: value");' for label, value in constants.items()]
-    for symbol in sorted(functions & rows.keys()):
-        lines.append(f"#undef {symbol}")
-        for claim, about in function_claims(tables, symbol, rows[symbol]):
-            lines.append(f'static_assert({claim}, "{symbol}: {about}");')
-    compiled = compiler(version, INCLUDES + TRAITS + "\n".join(lines), "-fsyntax-only")
-    errors = re.findall(r"error: (?:static assertion failed: )?(.*)", compiled.stderr)
-    assert bool(errors) == bool(compiled.returncode), compiled.stderr
-    return errors, len(constants), len(functions & rows.keys())
+    claims = [(f"int({label}) == int({value})", f"{label}: value") for label, value in constants.items()]
+    symbols = sorted(functions & rows.keys())
+    for symbol in symbols:
+        claims += [(claim, f"{symbol}: {about}") for claim, about in function_claims(tables, symbol, rows[symbol])]
+    preamble = INCLUDES + TRAITS + "".join(f"#undef {symbol}\n" for symbol in symbols)
+    return failed_claims(version, preamble, claims), len(constants), len(symbols)
 
 
-def runtime_path(version):
-    return next((toolkit(version) / "lib64").glob("libcudart.so.*"))
-
-
-@pytest.mark.parametrize("version", TOOLKITS)
+@pytest.mark.parametrize("version", WITH_HEADERS)
 def test_the_table_agrees_with_the_headers(version):
     errors, constants, functions = mismatches(Tables(), version)
     assert errors == []
@@ -117,20 +105,30 @@ def test_a_wrong_table_is_noticed():
     assert {"cudaMemcpyDefault: value", "cudaMemset: value: size", "cudaMalloc3D: extent: offset of height"} <= errors
 
 
-@pytest.mark.parametrize("version", TOOLKITS)
+@pytest.mark.parametrize("version", ALL_RUNTIMES)
 def test_the_table_has_every_function_that_the_runtime_exports(version):
     listing = subprocess.run(["nm", "-D", "--defined-only", runtime_path(version)], capture_output=True, text=True)
     exported = set(re.findall(r" T (\w+)", listing.stdout))
-    assert len(exported) > 300
+    assert len(exported) > 200
     assert exported - rows_for(Tables(), version).keys() == set()
 
 
-@pytest.mark.parametrize("version", TOOLKITS)
+@pytest.mark.parametrize("version", ALL_RUNTIMES)
 def test_the_table_names_every_error_as_the_runtime_does(version):
     error_name = ctypes.CDLL(runtime_path(version)).cudaGetErrorName
     error_name.restype = ctypes.c_char_p
-    names = {code: error_name(code).decode() for code in range(1000)}
+    names = {code: error_name(code).decode() for code in range(10001)}
     known = {name: code for code, name in names.items() if name.startswith("cuda")}
-    ours = Tables().enums["cudaError"]
-    assert len(known) > 100
+    renumbered = version_number(version) >= 10010
+    ours = {error.name: error.code if renumbered else error.legacy_code for error in Tables().errors}
+    assert len(known) > 80
     assert {name: code for name, code in known.items() if ours.get(name) != code} == {}
+    if version == "10.0":
+        assert {name for name, code in ours.items() if code >= 0} == known.keys()
+
+
+def test_the_table_words_every_error_as_the_newest_runtime_does():
+    error_text = ctypes.CDLL(runtime_path(ALL_RUNTIMES[-1])).cudaGetErrorString
+    error_text.restype = ctypes.c_char_p
+    errors = Tables().errors
+    assert [error.text for error in errors] == [error_text(error.code).decode() for error in errors]

@@ -112,5 +112,6 @@ def problem(example: Example, form: str, status: int | None, stdout: str, report
         return mistake_problem(example, seen_at, error, failures)
     if error != "cudaSuccess" or failures:
         return f"the program saw {error}, and {[failure['api'] for failure in failures]} are reported as failed"
-    gaps = [gap for report in reports for gap in report["gaps"]]
+    # An example for an old GPU is built with every toolkit, also those that have dropped that GPU.
+    gaps = [gap for report in reports for gap in report["gaps"] if gap["kind"] != "unsupported-gpu"]
     return f"the report has gaps: {gaps}" if gaps else None

@@ -44,7 +44,7 @@ def notes(result):
 def test_visible_devices(visible, names):
     result = simulated("t4, K80,tesla c1060", "list_devices", visible=visible)
     assert result.stdout.splitlines() == [f"Tesla {name}" for name in names]
-    assert result.report["verdict"] == ("clean" if names else "failed")
+    assert result.report["verdict"] == ("inconclusive" if names else "failed")  # 13.0 has dropped two of them
 
 
 def test_files_of_both_kinds(tmp_path):
@@ -147,7 +147,7 @@ def test_it_says_what_ptx_hides():
 def test_a_gpu_that_the_toolkit_has_dropped_still_has_its_limits_checked():
     fitting = simulated("tesla-c1060", "launch", 512)
     assert fitting.failures == []
-    assert "Runtime 13.0 is too new to drive the Tesla C1060" in notes(fitting)
+    assert [gap["kind"] for gap in fitting.report["gaps"]] == ["unsupported-gpu"]
     [failure] = simulated("tesla-c1060", "launch", 513).failures
     assert "512" in failure["causes"][0]["summary"]
 
