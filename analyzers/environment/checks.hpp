@@ -10,13 +10,11 @@ std::vector<Rule> startup_rules();
 std::vector<Rule> device_rules();
 std::vector<Rule> sharing_rules();
 
-inline bool returns_error(const Function& function) { return function.returns == Returns::Error; }
-
 // A rule about a driver that cannot start. cudaGetLastError and the version calls meet that failure in only some
 // runtimes, so for them the rule is asked once they have failed.
 template <std::optional<Finding> (*kCheck)(const Inquiry&)>
 Rule startup_rule(std::string_view id, std::vector<cudaError> errors) {
-  return {id, std::move(errors), returns_error, [](const Inquiry& inquiry) -> std::optional<Finding> {
+  return {id, std::move(errors), can_fail, [](const Inquiry& inquiry) -> std::optional<Finding> {
             if (!inquiry.call.failed() && !starts_driver(*inquiry.call.function)) return std::nullopt;
             return kCheck(inquiry);
           }};

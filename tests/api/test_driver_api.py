@@ -21,7 +21,9 @@ template <class A, class B> constexpr bool alike() {
   return sizeof(A) == sizeof(B);
 }
 template <class... Ours> struct Entry {
-  template <class... Theirs> static constexpr bool is(CUresult (*)(Theirs...)) { return (alike<Ours, Theirs>() && ...); }
+  template <class... Theirs> static constexpr bool is(CUresult (*)(Theirs...)) {
+    return (alike<Ours, Theirs>() && ...);
+  }
 };
 """
 

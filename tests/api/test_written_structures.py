@@ -67,7 +67,9 @@ def test_each_device_property_gets_its_own_attribute(version):
     written = bytes.fromhex(answer(f"properties {version_number(version)} {BASE}"))
     preamble = f"""{INCLUDES}
         constexpr unsigned char kBytes[] = {{{", ".join(map(str, written))}}};
-        constexpr size_t written(size_t at, size_t size) {{ return size ? kBytes[at] + 256 * written(at + 1, size - 1) : 0; }}
+        constexpr size_t written(size_t at, size_t size) {{
+          return size ? kBytes[at] + 256 * written(at + 1, size - 1) : 0;
+        }}
     """
     claims = [*property_claims(version), ("sizeof kBytes <= sizeof(cudaDeviceProp)", "size")]
     assert failed_claims(version, preamble, claims) == []

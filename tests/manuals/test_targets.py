@@ -4,7 +4,7 @@ import re
 
 import pytest
 from manuals.asking import answer, answers, assemble, capabilities_of, profile_of, tool
-from support.programs import TOOLKITS, build, nvcc
+from support.programs import TOOLKITS, build, build_host, nvcc
 from support.running import cuwhy, run, traced
 from tables import version_number
 
@@ -158,3 +158,12 @@ def test_a_gpus_last_driver_cannot_read_later_ptx():
     assert cause["rule"] == "target.ptx-newer-than-driver"
     assert "code=sm_37" in cause["fix"] and "install" not in cause["fix"]
     assert traced(kepler_ptx(), CUWHY_SIMULATE="gtx-1050").report["verdict"] == "clean"
+
+
+@pytest.mark.parametrize(("driver", "is_keplers_last"), [(11040, True), (11060, False)])
+def test_advice_to_upgrade_a_driver_says_which_gpus_have_no_newer_one(driver, is_keplers_last):
+    flags = ["-shared", "-fPIC", f"-DVERSION={driver}", "-DINIT_RESULT=100"]
+    library = build_host("tests/environment/stand_in_driver.cpp", *flags, name="libcuda.so.1")
+    [cause] = traced(for_ampere(), LD_LIBRARY_PATH=library.parent).failures[0]["causes"]
+    assert cause["fix"].startswith("install NVIDIA driver 580 or newer")
+    assert cause["fix"].endswith("For Kepler GPUs there is no newer driver.") == is_keplers_last
