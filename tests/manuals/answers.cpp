@@ -100,9 +100,11 @@ std::string sizes(std::istream& words) {
 // Each is "THEIR_STRUCTURE.THEIR_MEMBER=OUR_OFFSET,OUR_SIZE", or with no member the whole.
 std::string members(std::istream& /*words*/) {
   std::vector<std::string> found;
+// NOLINTBEGIN(bugprone-macro-parentheses): a type takes none
 #define MEMBER(Ours, ours, theirs) \
   found.push_back(fmt::format("{}={},{}", theirs, offsetof(Ours, ours), sizeof(Ours{}.ours)))
 #define WHOLE(Ours, theirs) found.push_back(fmt::format("{}.=0,{}", theirs, sizeof(Ours)))
+  // NOLINTEND(bugprone-macro-parentheses)
   WHOLE(CopyParameters, "cudaMemcpy3DParms");
   MEMBER(CopyParameters, from.array, "cudaMemcpy3DParms.srcArray");
   MEMBER(CopyParameters, from.position, "cudaMemcpy3DParms.srcPos");
