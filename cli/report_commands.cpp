@@ -124,8 +124,9 @@ class SuppressCommand : public Command {
 
   int run() override {
     std::vector<Failure> failures = load_reports(paths_).failures;
-    std::erase_if(failures,
-                  [&](const Failure& failure) { return failure.injected || (only_new_ && failure.suppressed); });
+    std::erase_if(failures, [&](const Failure& failure) {
+      return failure.injected || !failure.handled.empty() || (only_new_ && failure.suppressed);
+    });
     if (failures.empty()) print_to_stderr(message_text("there is no failure to suppress"));
     if (only_new_ && failures.empty()) return 0;
     // The file that this is added to may lack its last newline, and a # straight after a name is part of the name.

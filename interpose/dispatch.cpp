@@ -59,7 +59,7 @@ Word unwatched_call(ThreadRecord& thread, const EntryFrame& frame, const Hook& h
   capture_results(call, live_stack(thread, frame));
   if (hook.followed) {
     const KeptErrno kept;
-    session().follow(call);
+    if (!session().try_to_follow(call)) tell_session(thread, frame, call, launch_place);
   }
   return result;
 }

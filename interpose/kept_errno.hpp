@@ -4,7 +4,7 @@
 
 namespace cuwhy {
 
-// Puts the program's errno back, whatever the tracer did meanwhile.
+// Puts errno back, whatever the tracer did meanwhile.
 class KeptErrno {
  public:
   KeptErrno() = default;

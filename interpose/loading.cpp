@@ -11,6 +11,7 @@
 #include "interpose/binding/loaded_object.hpp"
 #include "interpose/binding/profiled_program.hpp"
 #include "interpose/hook.hpp"
+#include "interpose/probes/python.hpp"
 #include "interpose/session.hpp"
 #include "interpose/simulation/unsimulated.hpp"
 #include "interpose/unwind.hpp"
@@ -54,7 +55,10 @@ void look_at_new_objects() {
   last_counts = counts;
   bind_new_objects();
   note_unsimulated_libraries();
-  if (session_if_made()) for_each_loaded_object(note_driver);
+  if (session_if_made()) {
+    for_each_loaded_object(note_driver);
+    find_python();
+  }
   errno = programs_errno;
 }
 

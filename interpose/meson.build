@@ -18,6 +18,7 @@ interpose_sources = files(
   'output/trace_file.cpp',
   'probes/driver.cpp',
   'probes/live_probes.cpp',
+  'probes/python.cpp',
   'probes/symbols.cpp',
   'recorder.cpp',
   'roomy_stack.cpp',

@@ -118,11 +118,19 @@ News Recorder::record(const Observed& observed) {
   const News news = investigation_.observe(observed);
   if (outputs_.tracing()) trace(observed);
   if (news.gap || (news.failure && !news.failure->suppressed)) unclean_ = true;
+  if (news.recovered)
+    unclean_ = investigation_.report().verdict() == Verdict::Failed || !investigation_.report().gaps.empty();
   // Early too, so that a process that is killed leaves a report.
   const bool first_call = begun_ && investigation_.report().calls == 0 && !call.function->internal();
-  if (((news.failure || news.gap) && !settings_.audit) || (report_wanted && (first_call || starts))) write_report();
+  if (((news.failure || news.recovered || news.gap) && !settings_.audit) || (report_wanted && (first_call || starts)))
+    write_report();
+  show_overdue(!observed.crash.empty());
   outputs_.show(news);
   return news;
+}
+
+void Recorder::show_overdue(bool at_exit) {
+  for (const Failure* failure : investigation_.take_overdue(at_exit)) outputs_.show(*failure);
 }
 
 void Recorder::trace(const Observed& observed) {
@@ -138,8 +146,7 @@ void Recorder::trace(const Observed& observed) {
 
 void Recorder::write_report() {
   Report& report = investigation_.current_report();
-  const auto counts = [](const Failure& failure) { return !failure.suppressed; };
-  if (settings_.report.empty() && std::none_of(report.failures.begin(), report.failures.end(), counts)) return;
+  if (settings_.report.empty() && report.verdict() != Verdict::Failed && !outputs_.has_written_report()) return;
   if (report.process.pid != getpid()) report.process = this_process();
   const bool call_in_hand = this_thread && this_thread->running && !this_thread->running->function->internal();
   report.calls = calls_of_all_threads() + (call_in_hand ? 1 : 0);
@@ -159,6 +166,7 @@ void Recorder::finish() {
   report.complete = true;
   outputs_.close_trace();
   write_report();
+  show_overdue(true);
   if (!suppressions_) return;
   for (const std::string& unused : suppressions_->unused()) outputs_.log().say(LogLevel::Info, unused);
 }

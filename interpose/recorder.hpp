@@ -26,8 +26,12 @@ class Recorder {
   // Before the process's first call.
   void begin();
   News record(const Observed& observed);
-  // The short way, for a successful call that only the State needs to hear of.
-  void follow(const Call& call) { investigation_.follow(call); }
+  // The short way, for a successful call that only the State needs to hear of. False if it takes `record`.
+  bool try_to_follow(const Call& call) {
+    if (!investigation_.brings_no_news(call)) return false;
+    investigation_.follow(call);
+    return true;
+  }
   void finish();
   void forked();
 
@@ -38,6 +42,7 @@ class Recorder {
  private:
   void load_suppressions();
   void trace(const Observed& observed);
+  void show_overdue(bool at_exit);
   void write_report();
 
   const Settings& settings_;

@@ -127,16 +127,18 @@ std::vector<std::function<void()>> Session::simulate(Call& call, std::span<const
   return std::move(played.callbacks);
 }
 
-void Session::follow(const Call& call) {
+bool Session::try_to_follow(const Call& call) {
+  bool followed = true;
   try {
     const std::lock_guard lock(lock_);
     lock_holder_.store(this_thread, std::memory_order_relaxed);
-    recorder_.follow(call);
+    followed = recorder_.try_to_follow(call);
     update_attention();
     lock_holder_.store(nullptr, std::memory_order_relaxed);
   } catch (const std::exception& error) {
     locked([&] { recorder_.add_own_fault(error); });
   }
+  return followed;
 }
 
 void Session::update_attention() {
@@ -170,12 +172,17 @@ void Session::begin() {
   if (recorder_.begun()) return;
   recorder_.begin();
   watch_for_crashes();
+  // The runtime loads the driver at the first call, so someone else has, such as JAX or Triton.
+  if (!simulator_ && !recorder_.state().started && DriverApi::was_loaded()) {
+    recorder_.add_note("The program also uses the driver API, whose calls are not traced.", LogLevel::Info);
+  }
 }
 
 void Session::record(const Observed& observed) {
   const News news = recorder_.record(observed);
   update_attention();
-  if (news.failure && !news.sighting) trap_due_ = settings_.trap && !news.failure->suppressed && !news.failure->crashed;
+  if (news.failure && !news.sighting && !news.held_back)
+    trap_due_ = settings_.trap && !news.failure->suppressed && !news.failure->crashed;
 }
 
 void Session::call_was_abandoned(const ThreadRecord& thread) {

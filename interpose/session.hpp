@@ -35,8 +35,8 @@ class Session {
   // Plays the call, runs `complete_record`, and observes it. Gives the callbacks that are due.
   std::vector<std::function<void()>> simulate(Call& call, std::span<const Address> stack, const ThreadRecord& thread,
                                               const std::function<void()>& complete_record);
-  // The short way, for a successful call that only the State needs to hear of.
-  void follow(const Call& call);
+  // The short way, for a successful call that only the State needs to hear of. False if it takes `observe`.
+  bool try_to_follow(const Call& call);
   void observe(const Call& call, std::span<const Address> stack, const ThreadRecord& thread);
 
   // The program jumped out of a call, perhaps while it was being played under the lock.

@@ -13,6 +13,7 @@ model_sources = files(
   'json.cpp',
   'json_text.cpp',
   'shapes.cpp',
+  'short_name.cpp',
   'stack.cpp',
   'state.cpp',
   'state/arrays.cpp',

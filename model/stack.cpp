@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/short_name.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy {
@@ -34,7 +35,7 @@ bool is_toolkit_function(std::string_view name) {
 
 std::string place_text(const Site& site) {
   if (!site.file.empty()) return fmt::format("{}:{}", base_name(site.file), site.line);
-  if (!site.function.empty()) return fmt::format("{}+{:#x}", site.function, site.function_offset);
+  if (!site.function.empty()) return fmt::format("{}+{:#x}", short_name(site.function), site.function_offset);
   if (!site.module.empty()) return fmt::format("{}+{:#x}", base_name(site.module), site.offset);
   return "an unknown place";
 }

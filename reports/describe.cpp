@@ -135,6 +135,14 @@ bool only_reads_last_error(const Call& call) {
   return call.api() == Api::cudaGetLastError || call.api() == Api::cudaPeekAtLastError;
 }
 
+std::string how_framework_handles(const Failure& failure) {
+  const std::string_view module = base_name(failure.site.module);
+  const bool in_pytorch = module == "libc10_cuda.so" || module == "libtorch_cuda.so";
+  return in_pytorch && !failure.injected && failure.error.name == error_name(cudaErrorCudartUnloading)
+             ? "PyTorch releases what is left at exit, and accepts this error where the runtime has already gone."
+             : "";
+}
+
 Failure describe_failure(const Inquiry& inquiry, std::span<const Address> stack, std::string_view crash) {
   const Call& call = inquiry.call;
   Failure failure;

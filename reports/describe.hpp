@@ -15,6 +15,9 @@ bool is_lasting(cudaError error);
 bool is_routine(const Call& call);
 bool only_reads_last_error(const Call& call);
 
+// Empty, but for a failure that a framework brings about on purpose, and that its users can do nothing about.
+std::string how_framework_handles(const Failure& failure);
+
 // All but the recent calls. `crash` names the signal that ended the call, if one did.
 Failure describe_failure(const Inquiry& inquiry, std::span<const Address> stack, std::string_view crash);
 std::vector<RecentCall> describe_recent(const Inquiry& inquiry, const RecentCalls& recent);

@@ -59,6 +59,7 @@ void FactLog::learn(const Json& record) {
   store("identifier", identifiers_);
   store("filter_mode", filter_modes_);
   store("driver_log", driver_log_);
+  store("python_stack", python_stack_);
 }
 
 void FactLog::forget_machine() {
@@ -129,6 +130,11 @@ std::optional<int> FactLog::filter_mode_of(Address texture_reference) {
 
 std::optional<std::vector<std::string>> FactLog::driver_log() {
   return changing(driver_log_, "driver_log", 0, [&] { return probes_->driver_log(); });
+}
+
+std::vector<Site> FactLog::python_stack() {
+  return changing(python_stack_, "python_stack", 0, [&] { return probes_->python_stack(); })
+      .value_or(std::vector<Site>{});
 }
 
 }  // namespace cuwhy

@@ -23,6 +23,7 @@ class Probes {
   virtual std::optional<std::string> identifier_at(Address address) = 0;
   virtual std::optional<int> filter_mode_of(Address texture_reference) = 0;
   virtual std::optional<std::vector<std::string>> driver_log() = 0;
+  virtual std::optional<std::vector<Site>> python_stack() = 0;
 };
 
 class FactLog final : public Facts {
@@ -56,6 +57,8 @@ class FactLog final : public Facts {
   std::optional<std::string> identifier_at(Address address) override;
   std::optional<int> filter_mode_of(Address texture_reference) override;
   std::optional<std::vector<std::string>> driver_log() override;
+  // Of the thread that made the call in hand. No rule asks for it.
+  std::vector<Site> python_stack();
 
  private:
   template <class Answer>
@@ -78,6 +81,7 @@ class FactLog final : public Facts {
   Table<std::string> identifiers_;
   Table<int> filter_modes_;
   Table<std::vector<std::string>> driver_log_;
+  Table<std::vector<Site>> python_stack_;
 };
 
 }  // namespace cuwhy

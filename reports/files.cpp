@@ -21,9 +21,9 @@ constexpr std::size_t kLongestSourceLine = 240;
 
 // A report from elsewhere can name any file, and what is read here ends up in pages that people publish.
 bool is_source_name(std::string_view path) {
-  constexpr std::array<std::string_view, 22> kEndings{".cu",  ".cuh", ".c",   ".cc",  ".cpp", ".cxx", ".c++", ".h",
+  constexpr std::array<std::string_view, 23> kEndings{".cu",  ".cuh", ".c",   ".cc",  ".cpp", ".cxx", ".c++", ".h",
                                                       ".hh",  ".hpp", ".hxx", ".inl", ".inc", ".ipp", ".tcc", ".f",
-                                                      ".f90", ".cuf", ".rs",  ".go",  ".pyx", ".hip"};
+                                                      ".f90", ".cuf", ".rs",  ".go",  ".py",  ".pyx", ".hip"};
   const std::string name = lower_case(path);
   return name.find('\0') == std::string::npos &&
          std::any_of(kEndings.begin(), kEndings.end(), [&](std::string_view ending) { return name.ends_with(ending); });

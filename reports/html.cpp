@@ -100,7 +100,10 @@ std::string failure_html(const Failure& failure, std::size_t number, bool many_p
                                                        shown.function.empty() ? "" : ", in ", shown.function);
   std::string html =
       wrap("h2", title) + element("p", place, "faint") + source_html(failure.site, kLinesAround, sources);
-  if (const std::string hint = debug_hint(failure.site); !hint.empty()) html += element("p", "Hint: " + hint, "faint");
+  if (const Site* python = python_site(failure)) {
+    html += element("p", "in Python at " + site_text(*python), "faint") + source_html(*python, kLinesAround, sources);
+  }
+  if (const std::string hint = debug_hint(failure); !hint.empty()) html += element("p", "Hint: " + hint, "faint");
   if (!failure.text.empty()) html += element("pre", failure.text);
   for (const Cause& cause : failure.causes)
     html += cause_html(cause, &cause == failure.causes.data(), failure, sources);
@@ -110,6 +113,7 @@ std::string failure_html(const Failure& failure, std::size_t number, bool many_p
       folded("Later calls that handed this error back", list_html(described(failure.seen_at, sighting_sentence)), true);
   html += recent_calls_html(failure);
   html += folded("Stack", list_html(described(failure.stack, site_text)), false);
+  html += folded("Python stack", list_html(described(failure.python_stack, site_text)), false);
   if (many_processes && !failure.processes.empty()) {
     html +=
         folded("In " + processes_text(failure.processes), list_html(described(failure.processes, process_text)), false);

@@ -31,13 +31,16 @@ std::uint64_t arguments_hash(const Call& call) {
   return hash;
 }
 
+bool is_suppressed_by_user(const Failure& failure) { return failure.suppressed && failure.handled.empty(); }
+
 bool is_same_mistake(const Failure& left, const Failure& right) {
   const auto rule = [](const Failure& failure) { return failure.causes.empty() ? "" : failure.causes.front().rule; };
   // A macro or an unrolled loop gives one line several return addresses.
   const bool same_place =
       left.site.line ? left.site.line == right.site.line && left.site.file == right.site.file : left.site == right.site;
   return same_place && left.api == right.api && left.error.name == right.error.name &&
-         left.injected == right.injected && left.suppressed == right.suppressed && rule(left) == rule(right);
+         left.injected == right.injected && is_suppressed_by_user(left) == is_suppressed_by_user(right) &&
+         rule(left) == rule(right);
 }
 
 // What is forgotten costs only the time to work it out again.
@@ -60,10 +63,7 @@ News Investigation::observe(const Observed& observed) {
     record(observed, news);
     return news;
   }
-  if (!call.failed()) {
-    follow(call);
-    return {};
-  }
+  if (!call.failed()) return observe_success(call);
   return call.function->internal() ? News{} : observe_failure(observed);
 }
 
@@ -72,9 +72,35 @@ void Investigation::follow(const Call& call) {
   if (call.api() == Api::cudaDeviceReset || call.api() == Api::cudaThreadExit) lasting_.reset();
 }
 
+News Investigation::observe_success(const Call& call) {
+  follow(call);
+  if (brings_no_news(call)) return {};
+  const Retries::Recovery recovery = retries_.succeeded(call);
+  News news{.held_back = !recovery.was_shown};
+  for (const std::size_t index : recovery.failures) {
+    Failure& failure = report_.failures[index];
+    failure.suppressed = true;
+    failure.handled = "the program cleared the error, freed memory and repeated the call, which then succeeded.";
+    news.recovered = &failure;
+  }
+  return news;
+}
+
+std::vector<const Failure*> Investigation::take_overdue(bool at_exit) {
+  if (at_exit) retries_.stop_waiting();
+  std::vector<const Failure*> overdue;
+  for (const std::size_t index : retries_.take_overdue()) overdue.push_back(&report_.failures[index]);
+  return overdue;
+}
+
+bool Investigation::is_known_to_user(std::size_t failure) const {
+  return failure != kNoFailure && is_suppressed_by_user(report_.failures[failure]);
+}
+
 News Investigation::observe_failure(const Observed& observed) {
   const Call& call = observed.call;
   const std::uint64_t caller = std::uint64_t{call.thread} << 8 | call.runtime;
+  if (call.api() == Api::cudaGetLastError) retries_.error_was_cleared(call.thread);
   if (only_reads_last_error(call)) {
     if (const auto last = last_errors_.find(caller); last != last_errors_.end() && last->second.error == call.error) {
       return sight(observed, last->second.failure);
@@ -91,7 +117,10 @@ News Investigation::observe_failure(const Observed& observed) {
   } else if (!is_routine(call) && !call.not_simulated) {
     failure = record(observed, news);
     // Suppressing a probe for the GPU must not suppress all the work that fails after it.
-    if (is_lasting(call.error) && !call.injected && !is_suppressed(failure)) lasting_ = {call.error, failure};
+    if (is_lasting(call.error) && !call.injected && !is_known_to_user(failure)) lasting_ = {call.error, failure};
+    if (ran_out_of_memory(call) && failure != kNoFailure && !is_known_to_user(failure)) {
+      retries_.refused(call, failure, news.held_back);
+    }
     state_.apply(call);
   }
   keep_bounded(last_errors_);
@@ -105,35 +134,47 @@ std::size_t Investigation::record(const Observed& observed, News& news) {
   const std::uint64_t arguments = arguments_hash(observed.call);
   const auto same =
       std::find_if(tried.begin(), tried.end(), [&](const auto& entry) { return entry.first == arguments; });
-  std::vector<Failure>& failures = report_.failures;
-  std::size_t index = kNoFailure;
   const bool tried_enough = tried.size() == kMostArgumentsTried;
-  if (same != tried.end() || (tried_enough && !is_suppressed(tried.back().second))) {
-    index = (same != tried.end() ? *same : tried.back()).second;
-  } else {
-    const Inquiry inquiry{observed.call, state_, facts_};
-    Failure failure = describe_failure(inquiry, observed.stack, observed.crash);
-    failure.suppressed = is_suppressed_ && is_suppressed_(failure);
-    index = std::find_if(failures.begin(), failures.end(),
-                         [&](const Failure& known) { return is_same_mistake(known, failure); }) -
-            failures.begin();
-    if (index == kMostFailures) {
-      index = kNoFailure;
-    } else if (index == failures.size()) {
-      failure.count = 0;
-      failure.recent_calls = describe_recent(inquiry, observed.recent());
-      news.failure = &failures.emplace_back(std::move(failure));
-    }
-    if (tried_enough) tried.pop_back();
-    tried.emplace_back(arguments, index);
-  }
+  const auto earlier = same == tried.end() && tried_enough ? tried.end() - 1 : same;
+  const bool needs_no_rules = earlier != tried.end() && !retries_.is_recovered(earlier->second) &&
+                              (earlier == same || !is_known_to_user(earlier->second));
+  const std::size_t index = needs_no_rules ? earlier->second : describe(observed, news);
+  if (!needs_no_rules) (earlier == tried.end() ? tried.emplace_back() : *earlier) = {arguments, index};
   if (index != kNoFailure) {
-    ++failures[index].count;
+    ++report_.failures[index].count;
   } else {
     news.gap = add_gap(
         {"too-many-failures",
          fmt::format("a report holds {} distinct failures, and further ones are only counted here.", kMostFailures)});
   }
+  return index;
+}
+
+// Puts the call to the rules, and finds or makes its place in the report.
+std::size_t Investigation::describe(const Observed& observed, News& news) {
+  const Inquiry inquiry{observed.call, state_, facts_};
+  Failure failure = describe_failure(inquiry, observed.stack, observed.crash);
+  failure.python_stack = facts_.python_stack();
+  failure.suppressed = is_suppressed_ && is_suppressed_(failure);
+  if (!failure.suppressed) failure.handled = how_framework_handles(failure);
+  failure.suppressed = failure.suppressed || !failure.handled.empty();
+
+  std::vector<Failure>& failures = report_.failures;
+  const auto is_same = [&](const Failure& known) { return is_same_mistake(known, failure); };
+  const std::size_t index = std::find_if(failures.begin(), failures.end(), is_same) - failures.begin();
+  if (index == kMostFailures) return kNoFailure;
+  if (index == failures.size()) {
+    failures.emplace_back().count = 0;
+  } else if (retries_.is_recovered(index)) {
+    // If this one stands, its values are the ones to explain.
+    news.held_back = true;
+  } else {
+    return index;
+  }
+  failure.count = failures[index].count;
+  failure.seen_at = std::move(failures[index].seen_at);
+  failure.recent_calls = describe_recent(inquiry, observed.recent());
+  news.failure = &(failures[index] = std::move(failure));
   return index;
 }
 
@@ -179,6 +220,7 @@ void Investigation::forked() {
   sightings_.clear();
   last_errors_.clear();
   lasting_.reset();
+  retries_ = {};
 }
 
 Report& Investigation::current_report() {

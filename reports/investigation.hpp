@@ -6,6 +6,7 @@
 
 #include "reports/describe.hpp"
 #include "reports/fact_log.hpp"
+#include "reports/retries.hpp"
 
 namespace cuwhy {
 
@@ -25,6 +26,8 @@ struct News {
   Failure* failure = nullptr;
   const Sighting* sighting = nullptr;  // of `failure`, which is then not new
   const Gap* gap = nullptr;
+  bool held_back = false;              // the program has recovered from `failure` before, so it is not to be shown yet
+  const Failure* recovered = nullptr;  // it no longer counts; `held_back` says that it was not shown this time
 };
 
 // Whether the call is one that the program made, and so counts and has a place in the history.
@@ -37,8 +40,11 @@ class Investigation {
   // Asked of each failure before it is merged with others, since a known failure must not hide a new one.
   void suppress_with(std::function<bool(const Failure&)> is_suppressed) { is_suppressed_ = std::move(is_suppressed); }
   News observe(const Observed& observed);
-  // The same, for a call that succeeded.
+  // The same for a call that succeeded, where `brings_no_news`.
   void follow(const Call& call);
+  bool brings_no_news(const Call& successful) const { return !retries_.awaits(successful.thread); }
+  // The failures that were held back, and from which the program has not recovered after all.
+  std::vector<const Failure*> take_overdue(bool at_exit);
   // Null when the report has it already.
   const Gap* add_gap(const Gap& gap);
   bool add_note(const std::string& note);
@@ -63,11 +69,11 @@ class Investigation {
     std::size_t failure;
   };
 
-  bool is_suppressed(std::size_t failure) const {
-    return failure != kNoFailure && report_.failures[failure].suppressed;
-  }
+  bool is_known_to_user(std::size_t failure) const;
+  News observe_success(const Call& call);
   News observe_failure(const Observed& observed);
   std::size_t record(const Observed& observed, News& news);
+  std::size_t describe(const Observed& observed, News& news);
   News sight(const Observed& observed, std::size_t failure);
 
   FactLog& facts_;
@@ -78,6 +84,7 @@ class Investigation {
   std::unordered_map<std::uint64_t, std::size_t> sightings_;  // by stack and failure: the index in its seen_at
   std::unordered_map<std::uint64_t, Pending> last_errors_;    // by thread and runtime
   std::optional<Pending> lasting_;
+  Retries retries_;
 };
 
 }  // namespace cuwhy

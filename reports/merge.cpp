@@ -23,9 +23,9 @@ std::string place_key(const Site& site) {
 }
 
 std::string failure_key(const Failure& failure) {
-  return fmt::format("{} {} {} {:d}{:d} {}", failure.api, failure.error.name,
+  return fmt::format("{} {} {} {:d}{:d}{:d} {}", failure.api, failure.error.name,
                      failure.causes.empty() ? "" : failure.causes.front().rule, failure.injected, failure.suppressed,
-                     place_key(failure.site));
+                     failure.handled.empty(), place_key(failure.site));
 }
 
 // One line can break another limit on each GPU, and each of those explanations is worth keeping.

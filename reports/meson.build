@@ -14,6 +14,7 @@ reports_sources = files(
   'placeholders.cpp',
   'report.cpp',
   'report_json.cpp',
+  'retries.cpp',
   'sarif.cpp',
   'source_tree.cpp',
   'suppression_file.cpp',

@@ -177,6 +177,8 @@ void to_json(Json& json, const Failure& failure) {
           {"stack", failure.stack},
           {"recent_calls", failure.recent_calls},
           {"driver_log", failure.driver_log}};
+  if (!failure.handled.empty()) json["handled"] = failure.handled;
+  if (!failure.python_stack.empty()) json["python_stack"] = failure.python_stack;
   if (!failure.processes.empty()) json["processes"] = failure.processes;
 }
 
@@ -187,6 +189,7 @@ void from_json(const Json& json, Failure& failure) {
   read(json, "text", failure.text);
   read(json, "count", failure.count);
   read(json, "suppressed", failure.suppressed);
+  read(json, "handled", failure.handled);
   read(json, "injected", failure.injected);
   read(json, "crashed", failure.crashed);
   read(json, "after_unrun_kernel", failure.after_unrun_kernel);
@@ -196,6 +199,7 @@ void from_json(const Json& json, Failure& failure) {
   read(json, "note", failure.note);
   read(json, "seen_at", failure.seen_at);
   read(json, "stack", failure.stack);
+  read(json, "python_stack", failure.python_stack);
   read(json, "recent_calls", failure.recent_calls);
   read(json, "driver_log", failure.driver_log);
   read(json, "processes", failure.processes);

@@ -50,7 +50,8 @@ struct Failure {
   std::string arguments;  // a JSON object
   std::string text;       // the call as a person reads it
   std::uint64_t count = 1;
-  bool suppressed = false;
+  bool suppressed = false;  // it does not count: the user knows of it, or the program has handled it
+  std::string handled;      // how the program did, if so
   bool injected = false;
   bool crashed = false;  // the call never returned; error.name is the signal's
   // The program had read back memory that a kernel would have written, had the simulator run it.
@@ -59,6 +60,7 @@ struct Failure {
   Site site;
   std::vector<Sighting> seen_at;
   std::vector<Site> stack;
+  std::vector<Site> python_stack;
   std::vector<RecentCall> recent_calls;  // oldest first
   std::vector<Cause> causes;             // best first
   std::string note;                      // with no cause: what was checked

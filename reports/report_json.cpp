@@ -80,10 +80,12 @@ std::string ReportWriter::text(const Report& report) {
   written_.resize(report.failures.size());
   for (std::size_t index = 0; index < written_.size(); ++index) {
     const Failure& failure = report.failures[index];
-    std::uint64_t events = failure.count + (failure.suppressed ? 1 : 0);
+    std::uint64_t events = failure.count;
     for (const Sighting& sighting : failure.seen_at) events += sighting.count;
     Written& written = written_[index];
-    if (written.text.empty() || written.events != events) written = {events, indented(json_text(failure, 2))};
+    if (written.text.empty() || written.events != events || written.suppressed != failure.suppressed) {
+      written = {events, failure.suppressed, indented(json_text(failure, 2))};
+    }
     list += index ? "," : "";
     list += written.text;
   }

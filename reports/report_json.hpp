@@ -17,7 +17,9 @@ class ReportWriter {
 
  private:
   struct Written {
-    std::uint64_t events = 0;  // a failure changes only by its counts going up
+    // A failure never changes without one of these.
+    std::uint64_t events = 0;
+    bool suppressed = false;
     std::string text;
   };
 

@@ -84,7 +84,8 @@ Json location(const Site& site, const SourceTree& sources) {
 
 // GitHub requires a file for each result. With none for the site, the program is the nearest that is known.
 Json primary_location(const Failure& failure, const Report& report, const SourceTree& sources) {
-  Json json = location(failure.site, sources);
+  const Site* python = python_site(failure);
+  Json json = location(python ? *python : failure.site, sources);
   if (json.contains("physicalLocation")) return json;
   Json program = artifact((failure.processes.empty() ? report.process : failure.processes.front()).executable, sources);
   if (program.is_null()) program = {{"uri", "unknown"}, {"uriBaseId", kRootId}};
@@ -194,6 +195,8 @@ Json result(const Failure& failure, std::size_t rule_index, const std::string& f
                {"occurrenceCount", std::max<std::uint64_t>(failure.count, 1)},
                {"suppressions", Json::array()}};
   if (failure.suppressed) json["suppressions"].push_back(Json::object({{"kind", "external"}}));
+  if (failure.suppressed && !failure.handled.empty())
+    json["suppressions"][0]["justification"] = printable(failure.handled);
   Json frames = Json::array();
   for (const Site& site : failure.stack) {
     if (site.known()) frames.push_back(Json::object({{"location", location(site, sources)}}));

@@ -85,7 +85,7 @@ std::vector<std::string> Suppressions::unused() const {
 }
 
 void Suppressions::apply(Report& report) {
-  for (Failure& failure : report.failures) failure.suppressed = match(failure);
+  for (Failure& failure : report.failures) failure.suppressed = match(failure) || !failure.handled.empty();
   std::erase_if(report.notes, names_unused_suppression);
   for (std::string& sentence : unused()) report.notes.push_back(std::move(sentence));
 }

@@ -79,16 +79,23 @@ std::string heading(const Failure& failure, const TerminalStyle& style) {
   return text + '\n';
 }
 
-std::string place_lines(const Failure& failure, const TerminalStyle& style) {
-  std::string text = "  at " + painted(printable(site_text(failure.site)), kBold, style) + '\n';
-  for (const SourceLine& line : source_lines(failure.site, 0)) {
+std::string site_lines(std::string_view label, const Site& site, const TerminalStyle& style) {
+  std::string text = fmt::format("  {} {}\n", label, painted(printable(site_text(site)), kBold, style));
+  for (const SourceLine& line : source_lines(site, 0)) {
     text += painted(fmt::format("  {:>5} | ", line.number), kFaint, style) + printable(trimmed(line.text)) + '\n';
   }
-  const std::vector<Site> frames = callers(failure);
+  return text;
+}
+
+std::string place_lines(const Failure& failure, const TerminalStyle& style) {
+  std::string text = site_lines("at", failure.site, style);
+  // The frames between the two are the framework's and the interpreter's.
+  const Site* python = python_site(failure);
+  const std::vector<Site> frames = python && failure.site.file.empty() ? std::vector<Site>{} : callers(failure);
   for (std::size_t index = 0; index < std::min(frames.size(), kCallersShown); ++index) {
     text += painted("     from " + printable(site_text(frames[index])), kFaint, style) + '\n';
   }
-  return text;
+  return python ? text + site_lines("in Python at", *python, style) : text;
 }
 
 std::string cause_lines(const Cause& cause, bool first, const TerminalStyle& style) {
@@ -181,7 +188,7 @@ TerminalStyle TerminalStyle::for_descriptor(int descriptor) {
 }
 
 std::string failure_text(const Failure& failure, const TerminalStyle& style) {
-  return failure_lines(failure, style) + paragraph("hint:", kFaint, {debug_hint(failure.site)}, style);
+  return failure_lines(failure, style) + paragraph("hint:", kFaint, {debug_hint(failure)}, style);
 }
 
 std::string sighting_text(const Failure& failure, const Sighting& sighting, const TerminalStyle& style) {
@@ -189,6 +196,10 @@ std::string sighting_text(const Failure& failure, const Sighting& sighting, cons
       fmt::format("{} at {} returned the {} of {} at {}.", sighting.api, site_text(sighting.site), failure.error.name,
                   failure.api, place_text(failure.site));
   return "cuwhy: " + wrapped(sentence, 7, 7, style) + paragraph("note:", kBold, {sighting.note}, style);
+}
+
+std::string recovery_text(const Failure& failure, const TerminalStyle& style) {
+  return "cuwhy: " + wrapped(fmt::format("that {} does not count: {}", failure.api, failure.handled), 7, 7, style);
 }
 
 std::string gap_text(const Gap& gap, const TerminalStyle& style) {
@@ -200,7 +211,8 @@ std::string message_text(std::string_view message) { return "cuwhy: " + printabl
 std::string summary_text(const Report& report, const TerminalStyle& style) {
   std::string text = report.failures.empty() ? "" : "cuwhy: summary\n";
   for (const Failure& failure : report.failures) {
-    std::string line = fmt::format("{}: {}", place_text(failure.site), headline(failure));
+    const Site* python = python_site(failure);
+    std::string line = fmt::format("{}: {}", place_text(python ? *python : failure.site), headline(failure));
     if (!failure.causes.empty()) line += " [" + failure.causes.front().rule + "]";
     std::vector<std::string> found = marks(failure);
     if (failure.processes.size() > 1) found.push_back(processes_text(failure.processes));
@@ -218,7 +230,7 @@ std::string report_text(const Report& report, const TerminalStyle& style) {
     if (report.processes.size() > 1 && !failure.processes.empty()) {
       text += paragraph("in:", kBold, {processes_text(failure.processes)}, style);
     }
-    const std::string hint = debug_hint(failure.site);
+    const std::string hint = debug_hint(failure);
     if (hinted.insert(hint).second) text += paragraph("hint:", kFaint, {hint}, style);
     text += '\n';
   }

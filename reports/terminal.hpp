@@ -15,6 +15,7 @@ struct TerminalStyle {
 
 std::string failure_text(const Failure& failure, const TerminalStyle& style);
 std::string sighting_text(const Failure& failure, const Sighting& sighting, const TerminalStyle& style);
+std::string recovery_text(const Failure& failure, const TerminalStyle& style);
 std::string gap_text(const Gap& gap, const TerminalStyle& style);
 // "cuwhy: " and a message, whose control characters are shown rather than obeyed.
 std::string message_text(std::string_view message);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "model/json.hpp"
+#include "model/short_name.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy {
@@ -39,6 +40,25 @@ std::string ranges_text(const std::set<int>& numbers) {
 }
 
 std::string processes_count(std::size_t count) { return fmt::format("{} process{}", count, count == 1 ? "" : "es"); }
+
+constexpr std::string_view kBeforeLibrary = "Calls inside ";
+constexpr std::string_view kAfterLibrary = " are not traced; CUWHY_NVIDIA_LIBRARIES=1 includes them.";
+
+// A framework loads a dozen of them.
+std::vector<std::string> with_one_note_of_libraries(const std::vector<std::string>& notes) {
+  std::vector<std::string> others;
+  std::vector<std::string> libraries;
+  for (const std::string& note : notes) {
+    const std::size_t end = note.find(kAfterLibrary, kBeforeLibrary.size());
+    if (note.starts_with(kBeforeLibrary) && end != std::string::npos) {
+      libraries.push_back(note.substr(kBeforeLibrary.size(), end - kBeforeLibrary.size()));
+    } else {
+      others.push_back(note);
+    }
+  }
+  if (!libraries.empty()) others.push_back(untraced_library_note(listed(libraries)));
+  return others;
+}
 
 }  // namespace
 
@@ -90,13 +110,13 @@ std::vector<std::string> marks(const Failure& failure) {
   std::vector<std::string> found;
   if (failure.count > 1) found.push_back(counted(failure.count, "time"));
   if (failure.injected) found.emplace_back("injected");
-  if (failure.suppressed) found.emplace_back("suppressed");
+  if (failure.suppressed) found.emplace_back(failure.handled.empty() ? "suppressed" : "handled");
   return found;
 }
 
 std::string site_text(const Site& site) {
   if (site.function.empty()) return place_text(site);
-  if (!site.file.empty()) return fmt::format("{} ({})", site.function, place_text(site));
+  if (!site.file.empty()) return fmt::format("{} ({})", short_name(site.function), place_text(site));
   return site.module.empty() ? place_text(site) : fmt::format("{} ({})", place_text(site), base_name(site.module));
 }
 
@@ -108,6 +128,15 @@ std::vector<Site> callers(const Failure& failure) {
     if (frame->known() && !is_toolkit_frame(*frame)) found.push_back(*frame);
   }
   return found;
+}
+
+const Site* python_site(const Failure& failure) {
+  const std::vector<Site>& stack = failure.python_stack;
+  const auto own = std::find_if(stack.begin(), stack.end(), [](const Site& site) {
+    return !site.file.starts_with("<frozen ") && site.file.find("/lib/python3") == std::string::npos &&
+           site.file.find("/lib64/python3") == std::string::npos && site.file.find("-packages/") == std::string::npos;
+  });
+  return own != stack.end() ? &*own : stack.empty() ? nullptr : stack.data();
 }
 
 std::string evidence_text(const Evidence& evidence) {
@@ -134,6 +163,7 @@ std::string gap_sentence(const Gap& gap) {
 
 std::vector<std::string> caveats(const Failure& failure) {
   std::vector<std::string> found;
+  if (!failure.handled.empty()) found.push_back("this does not count: " + failure.handled);
   if (!failure.causes.empty() && !failure.note.empty()) found.push_back(failure.note);
   if (failure.crashed) found.emplace_back("the call never returned: the process died inside the runtime.");
   if (failure.after_unrun_kernel) {
@@ -145,9 +175,13 @@ std::vector<std::string> caveats(const Failure& failure) {
   return found;
 }
 
-std::string debug_hint(const Site& site) {
-  if (!site.file.empty() || site.module.empty()) return {};
-  return fmt::format("build {} with -g to get files and lines.", base_name(site.module));
+std::string debug_hint(const Failure& failure) {
+  if (!failure.site.file.empty() || failure.site.module.empty() || !failure.python_stack.empty()) return {};
+  return fmt::format("build {} with -g to get files and lines.", base_name(failure.site.module));
+}
+
+std::string untraced_library_note(std::string_view soname) {
+  return fmt::format("{}{}{}", kBeforeLibrary, soname, kAfterLibrary);
 }
 
 std::string process_text(const Process& process) {
@@ -183,7 +217,7 @@ std::string processes_text(const std::vector<Process>& processes) {
 }
 
 std::vector<std::string> notes_of(const Report& report) {
-  std::vector<std::string> notes = report.notes;
+  std::vector<std::string> notes = with_one_note_of_libraries(report.notes);
   const bool said = std::any_of(notes.begin(), notes.end(), [](const std::string& note) {
     return lower_case(note).find("kernels do not run") != std::string::npos;
   });
@@ -197,12 +231,20 @@ std::vector<std::string> notes_of(const Report& report) {
 }
 
 std::string tally_text(const Report& report) {
-  const auto suppressed = static_cast<std::size_t>(std::count_if(
-      report.failures.begin(), report.failures.end(), [](const Failure& failure) { return failure.suppressed; }));
-  const std::size_t standing = report.failures.size() - suppressed;
-  std::string text = standing ? counted(standing, "failure") : suppressed ? "no new failure" : "no failure";
-  if (suppressed)
-    text += fmt::format(" ({} suppressed)", standing ? fmt::format("{} more", suppressed) : std::to_string(suppressed));
+  std::size_t standing = 0;
+  std::size_t suppressed = 0;
+  std::size_t handled = 0;
+  for (const Failure& failure : report.failures) {
+    ++(!failure.suppressed ? standing : failure.handled.empty() ? suppressed : handled);
+  }
+  std::vector<std::string> others;
+  if (suppressed) others.push_back(fmt::format("{} {}suppressed", suppressed, standing ? "more " : ""));
+  if (handled) others.push_back(fmt::format("{} {}handled by the program", handled, standing ? "more " : ""));
+  std::string text = standing     ? counted(standing, "failure")
+                     : suppressed ? "no new failure"
+                     : handled    ? "no failure that counts"
+                                  : "no failure";
+  if (!others.empty()) text += fmt::format(" ({})", join(others, ", "));
   text += fmt::format(" in {}{}", report.complete ? "" : "at least ", counted(report.calls, "CUDA call"));
   if (report.processes.size() > 1) text += " by " + processes_count(report.processes.size());
   return text;

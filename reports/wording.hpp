@@ -16,12 +16,14 @@ std::string headline(const Failure& failure);
 std::string rule_name(const Failure& failure);
 // The best cause's summary, or what stands in for it.
 std::string why_text(const Failure& failure);
-// "3 times", "suppressed", "injected".
+// "3 times", "suppressed", "handled", "injected".
 std::vector<std::string> marks(const Failure& failure);
 // "upload_frame (frame.cu:41)", or with no debug information "upload_frame+0x2f (player)".
 std::string site_text(const Site& site);
 // The program's own frames that led to the failure's site, innermost first.
 std::vector<Site> callers(const Failure& failure);
+// The innermost line of Python that is not a package's, or else the innermost; null with no Python.
+const Site* python_site(const Failure& failure);
 // The sentence with its place: "array#1 came from cudaMallocArray (frame.cu:38)."
 std::string evidence_text(const Evidence& evidence);
 // What stands in for a summary when there is no cause.
@@ -30,8 +32,11 @@ std::string sighting_sentence(const Sighting& sighting);
 std::string gap_sentence(const Gap& gap);
 // What else the reader must know to judge the failure.
 std::vector<std::string> caveats(const Failure& failure);
-// Empty where the site has a line.
-std::string debug_hint(const Site& site);
+// Empty where the failure has a line.
+std::string debug_hint(const Failure& failure);
+
+// The note for one of NVIDIA's libraries. `notes_of` makes one sentence of several.
+std::string untraced_library_note(std::string_view soname);
 
 // "rank 3, pid 812 on node7".
 std::string process_text(const Process& process);

@@ -14,6 +14,7 @@
 #include "interpose/binding/redirection.hpp"
 #include "interpose/hook.hpp"
 #include "model/text.hpp"
+#include "reports/wording.hpp"
 
 namespace cuwhy {
 namespace {
@@ -71,7 +72,7 @@ class Binder {
  public:
   void bind(const LoadedObject& object) {
     if (is_nvidia_library(object.soname()) && !traces_nvidia_libraries()) {
-      note(fmt::format("Calls inside {} are not traced; CUWHY_NVIDIA_LIBRARIES=1 includes them.", object.soname()));
+      note(untraced_library_note(object.soname()));
       return;
     }
     const auto is_applied = [&](const Bound& bound) { return bound.redirection.is_applied_to(object); };

@@ -10,8 +10,6 @@
 
 namespace cuwhy {
 
-inline constexpr std::uintptr_t kPageSize = 4096;
-
 struct LoadedObject {
   const char* name = "";    // as the loader has it: empty for the program
   std::uintptr_t bias = 0;  // what is added to the file's addresses

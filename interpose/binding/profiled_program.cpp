@@ -7,7 +7,7 @@
 
 // The definition that wins in this process, which is the program's if it exports one.
 extern "C" [[gnu::visibility("default")]] void __gmon_start__();
-#include "interpose/binding/loaded_object.hpp"
+#include "model/pages.hpp"
 
 namespace cuwhy {
 namespace {

@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "interpose/hook.hpp"
+#include "model/pages.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy {

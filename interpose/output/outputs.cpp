@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "interpose/kept_errno.hpp"
 #include "interpose/output/claim.hpp"
 #include "interpose/output/files.hpp"
 #include "model/text.hpp"
@@ -19,8 +20,20 @@ namespace {
 constexpr std::size_t kMostShown = 20;
 constexpr std::size_t kMostSightingsShown = 3;
 
+LogLevel level_of(const Failure& failure) { return failure.suppressed ? LogLevel::Info : LogLevel::Error; }
+
+// An empty file takes no room, and tells whoever collects the reports that this process's is missing.
+void leave_empty_file(const std::string& path) {
+  const KeptErrno why_it_failed;
+  const Descriptor file(path, O_WRONLY | O_CREAT | O_EXCL);
+}
+
 bool save(const std::string& path, const Report& report, ReportWriter& writer) {
-  if (!is_special_file(path)) return replace_file(path, writer.text(report));
+  if (!is_special_file(path)) {
+    const bool saved = replace_file(path, writer.text(report));
+    if (!saved) leave_empty_file(path);
+    return saved;
+  }
   // A pipe cannot take back what it was given, so it gets the last report alone.
   if (!report.complete) return true;
   const Descriptor file(path, O_WRONLY | O_APPEND | O_NONBLOCK);
@@ -62,14 +75,22 @@ void Outputs::close_trace() {
 
 void Outputs::show(const News& news) {
   if (news.gap) show(*news.gap);
-  if (!news.failure || !log_.wants(news.failure->suppressed ? LogLevel::Info : LogLevel::Error)) return;
-  const TerminalStyle style = TerminalStyle::for_descriptor(STDERR_FILENO);
-  if (news.sighting) {
-    if (own_.failures_shown <= kMostShown && news.failure->seen_at.size() <= kMostSightingsShown) {
-      log_.write(LogLevel::Error, sighting_text(*news.failure, *news.sighting, style));
-    }
-  } else if (++own_.failures_shown <= kMostShown) {
-    log_.write(LogLevel::Error, failure_text(*news.failure, style));
+  if (news.held_back) return;
+  if (news.failure && !news.sighting) return show(*news.failure);
+  if (own_.failures_shown > kMostShown) return;
+  if (news.recovered && log_.wants(LogLevel::Error)) {
+    log_.write(LogLevel::Error, recovery_text(*news.recovered, TerminalStyle::for_descriptor(STDERR_FILENO)));
+  }
+  if (news.failure && log_.wants(level_of(*news.failure)) && news.failure->seen_at.size() <= kMostSightingsShown) {
+    log_.write(LogLevel::Error,
+               sighting_text(*news.failure, *news.sighting, TerminalStyle::for_descriptor(STDERR_FILENO)));
+  }
+}
+
+void Outputs::show(const Failure& failure) {
+  if (!log_.wants(level_of(failure))) return;
+  if (++own_.failures_shown <= kMostShown) {
+    log_.write(LogLevel::Error, failure_text(failure, TerminalStyle::for_descriptor(STDERR_FILENO)));
   } else if (own_.failures_shown == kMostShown + 1) {
     log_.say(LogLevel::Error, fmt::format("that was {} failures; further ones are only in the report, {}", kMostShown,
                                           own_.report_path));

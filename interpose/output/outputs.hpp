@@ -23,8 +23,10 @@ class Outputs {
   void close_trace();
 
   void show(const News& news);
+  void show(const Failure& failure);
   void show(const Gap& gap);
   void write_report(const Report& report);
+  bool has_written_report() const { return !own_.report_path.empty(); }
 
   void forked();
 

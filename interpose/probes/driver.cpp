@@ -67,6 +67,8 @@ void DriverApi::note_loaded(const char* path) {
   if (!known || std::strcmp(known, path) != 0) last_loaded_path = strdup(path);
 }
 
+bool DriverApi::was_loaded() { return last_loaded_path != nullptr; }
+
 void DriverApi::resolve(void* library) {
   const auto look_up = [&]<class Pointer>(Pointer& entry, const char* name) {
     entry = reinterpret_cast<Pointer>(dlsym(library, name));

@@ -14,6 +14,7 @@ class DriverApi {
   static const DriverApi* found();
   // Remembers where a libcuda was loaded from, since the runtime unloads one that it cannot use.
   static void note_loaded(const char* path);
+  static bool was_loaded();
 
   const Driver& identity() const { return identity_; }
   std::optional<int> device_count() const;

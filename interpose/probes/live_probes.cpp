@@ -9,6 +9,7 @@
 #include "binaries/fat_binary.hpp"
 #include "interpose/capture.hpp"
 #include "interpose/output/files.hpp"
+#include "interpose/probes/python.hpp"
 #include "model/input_error.hpp"
 
 namespace cuwhy {
@@ -131,5 +132,7 @@ std::optional<int> LiveProbes::filter_mode_of(Address texture_reference) {
 std::optional<std::vector<std::string>> LiveProbes::driver_log() {
   return driver() ? driver()->new_log_lines() : std::nullopt;
 }
+
+std::optional<std::vector<Site>> LiveProbes::python_stack() { return cuwhy::python_stack(); }
 
 }  // namespace cuwhy

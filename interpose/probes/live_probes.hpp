@@ -29,6 +29,7 @@ class LiveProbes final : public Probes {
   std::optional<std::string> identifier_at(Address address) override;
   std::optional<int> filter_mode_of(Address texture_reference) override;
   std::optional<std::vector<std::string>> driver_log() override;
+  std::optional<std::vector<Site>> python_stack() override;
 
  private:
   Simulator* simulator_ = nullptr;

@@ -2,10 +2,12 @@
 
 import ctypes
 import shutil
+import sys
 
 import pytest
 from recording import checking
 from recording.packing import all_programs
+from support.linking import shared_runtime
 from support.programs import build_host, toolkit
 from support.running import run, traced
 
@@ -84,3 +86,14 @@ def test_the_cause_gives_the_path_that_was_searched(kind, tmp_path):
 def test_a_hiding_variable_is_not_blamed_when_there_is_no_driver(tmp_path):
     (failure,) = run_on("none", "13.0", tmp_path, CUDA_VISIBLE_DEVICES="").failures
     assert [cause["rule"] for cause in failure["causes"]] == ["environment.no-driver"]
+
+
+@pytest.mark.parametrize("own_use", [False, True])
+def test_a_note_says_when_the_program_loads_the_driver_itself(own_use, tmp_path):
+    script = "import ctypes, sys; *_, runtime = map(ctypes.CDLL, sys.argv[1:]); runtime.cudaSetDevice(0)"
+    libraries = [*(["libcuda.so.1"] if own_use else []), shared_runtime("13.0")]
+    result = traced(
+        sys.executable, "-c", script, *libraries, LD_LIBRARY_PATH=install_driver("no-gpu", "13.0", tmp_path)
+    )
+    assert result.failures[0]["error"]["name"] == "cudaErrorNoDevice"
+    assert any("uses the driver API" in note for note in result.report["notes"]) == own_use

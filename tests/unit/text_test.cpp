@@ -5,6 +5,7 @@
 #include <random>
 
 #include "model/json.hpp"
+#include "model/short_name.hpp"
 
 namespace cuwhy {
 namespace {
@@ -32,6 +33,14 @@ TEST(Text, AnyBytesBecomeValidUtf8) {
     const std::string valid = valid_utf8(bytes);
     EXPECT_EQ(valid_utf8(valid), valid);
   }
+}
+
+TEST(ShortName, LongNamesLoseTheirTemplateArguments) {
+  const std::string arguments = "<std::array<" + std::string(80, 'x') + ", 2>, int>";
+  EXPECT_EQ(short_name("scale<float>"), "scale<float>");
+  EXPECT_EQ(short_name("index" + arguments + "::run" + arguments), "index<...>::run<...>");
+  EXPECT_EQ(short_name("Log" + arguments + "::operator<<"), "Log<...>::operator<<");
+  EXPECT_EQ(short_name("Handle" + arguments + "::operator->"), "Handle<...>::operator->");
 }
 
 }  // namespace

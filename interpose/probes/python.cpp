@@ -1,0 +1,175 @@
+#include "interpose/probes/python.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <climits>
+
+#include "interpose/capture.hpp"
+
+namespace cuwhy {
+namespace {
+
+constexpr std::size_t kMostFrames = 48;
+
+// Which words of _Py_DebugOffsets, the table that CPython keeps for debuggers, hold the offsets that a walk needs.
+struct OffsetWords {
+  unsigned long version;  // major and minor, as in Py_Version
+  std::size_t current_frame, previous, executable, filename, name, type;
+};
+
+// These two versions export no function that writes a traceback.
+constexpr std::array<OffsetWords, 2> kOffsetWords{{{0x30d, 23, 29, 30, 35, 36, 45}, {0x30e, 26, 32, 33, 40, 41, 51}}};
+constexpr std::size_t kFreeThreadedWord = 2;
+
+// None of these functions allocates or counts a reference.
+struct Interpreter {
+  int (*is_running)();
+  Address (*thread_state)();
+  void (*dump_traceback)(int descriptor, Address thread);
+  const unsigned long* version;
+  const std::uint64_t* debug_offsets;
+  void* code_type;
+  int (*line_of)(Address frame);
+  long (*text_length)(Address text);
+  std::uint32_t (*character_at)(Address text, long index);
+};
+
+constinit Interpreter interpreter{};
+constinit std::atomic<bool> looked = false;
+
+void append_character(std::string& text, std::uint32_t code) {
+  // Python keeps a file name's bytes that are not UTF-8 as these surrogates.
+  if (code < 0x80 || (code >= 0xdc80 && code <= 0xdcff)) return text.push_back(static_cast<char>(code));
+  const int following = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  text += static_cast<char>(0xff80 >> following | code >> 6 * following);
+  for (int shift = 6 * (following - 1); shift >= 0; shift -= 6)
+    text += static_cast<char>(0x80 | (code >> shift & 0x3f));
+}
+
+// A traceback has \xNN, \uNNNN or \UNNNNNNNN for all but ASCII.
+std::string unescaped(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const std::size_t kind = text.size() > 1 && text[0] == '\\' ? std::string_view("xuU").find(text[1]) : text.npos;
+    const std::size_t length = kind == text.npos ? 0 : 2 + (std::size_t{2} << kind);
+    const char* end = text.data() + std::min(length, text.size());
+    std::uint32_t code = 0;
+    if (length > 0 && length <= text.size() && std::from_chars(text.data() + 2, end, code, 16).ptr == end) {
+      append_character(plain, code);
+      text.remove_prefix(length);
+    } else {
+      plain += text.front();
+      text.remove_prefix(1);
+    }
+  }
+  return plain;
+}
+
+// `  File "train.py", line 14 in step`
+std::optional<Site> site_in(std::string_view line) {
+  constexpr std::string_view kBeforeFile = "  File \"";
+  constexpr std::string_view kBeforeLine = "\", line ";
+  constexpr std::string_view kBeforeFunction = " in ";
+  const std::size_t file_end = line.rfind(kBeforeLine);
+  const std::size_t line_end = line.find(kBeforeFunction, file_end);
+  if (!line.starts_with(kBeforeFile) || line_end == line.npos) return std::nullopt;
+  Site site{unescaped(line.substr(line_end + kBeforeFunction.size())),
+            unescaped(line.substr(kBeforeFile.size(), file_end - kBeforeFile.size()))};
+  std::from_chars(line.data() + file_end + kBeforeLine.size(), line.data() + line_end, site.line);
+  return site;
+}
+
+// By the function behind faulthandler, which is made to be called without the GIL.
+std::vector<Site> dumped_stack(Address thread) {
+  constexpr std::size_t kPipeBytes = 64 << 10;
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return {};
+  interpreter.dump_traceback(ends[1], thread);
+  std::string dump(kPipeBytes, '\0');
+  dump.resize(std::max<ssize_t>(read(ends[0], dump.data(), dump.size()), 0));
+  close(ends[0]);
+  close(ends[1]);
+
+  std::vector<Site> sites;
+  for (std::size_t at = 0, end = 0; sites.size() < kMostFrames && (end = dump.find('\n', at)) != dump.npos;
+       at = end + 1) {
+    if (auto site = site_in(std::string_view(dump).substr(at, end - at))) sites.push_back(std::move(*site));
+  }
+  return sites;
+}
+
+std::string text_of(Address text) {
+  std::string utf8;
+  const long length = text ? std::min<long>(interpreter.text_length(text), PATH_MAX) : 0;
+  for (long index = 0; index < length; ++index) append_character(utf8, interpreter.character_at(text, index));
+  return utf8;
+}
+
+std::vector<Site> walked_stack(Address thread, const OffsetWords& words) {
+  constexpr Address kTagBits = 3;
+  const auto member = [](Address object, std::size_t word) {
+    Address value = 0;
+    return read_memory(object + interpreter.debug_offsets[word], &value, sizeof value) ? value : 0;
+  };
+  std::vector<Site> sites;
+  Address frame = member(thread, words.current_frame);
+  // The frames between C and Python hold no code, and can be every other one.
+  for (std::size_t steps = 0; frame && steps < 2 * kMostFrames && sites.size() < kMostFrames; ++steps) {
+    const Address code = member(frame, words.executable) & ~kTagBits;
+    if (member(code, words.type) == reinterpret_cast<Address>(interpreter.code_type)) {
+      sites.push_back({text_of(member(code, words.name)), text_of(member(code, words.filename)),
+                       std::max(interpreter.line_of(frame), 0)});
+    }
+    frame = member(frame, words.previous);
+  }
+  return sites;
+}
+
+const OffsetWords* offset_words() {
+  const Interpreter& python = interpreter;
+  const bool walkable = python.version && python.debug_offsets && python.code_type && python.line_of &&
+                        python.text_length && python.character_at;
+  // With no GIL in the build, finding a line takes a lock.
+  if (!walkable || python.debug_offsets[kFreeThreadedWord] != 0) return nullptr;
+  const auto found = std::find_if(kOffsetWords.begin(), kOffsetWords.end(),
+                                  [&](const OffsetWords& words) { return words.version == *python.version >> 16; });
+  return found == kOffsetWords.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+void find_python() {
+  if (looked.exchange(true)) return;
+  const auto look_up = []<class Pointer>(Pointer& entry, const char* name) {
+    if (!entry) entry = reinterpret_cast<Pointer>(dlsym(RTLD_DEFAULT, name));
+  };
+  look_up(interpreter.thread_state, "PyGILState_GetThisThreadState");
+  if (interpreter.thread_state) {
+    look_up(interpreter.dump_traceback, "PyUnstable_DumpTraceback");
+    look_up(interpreter.dump_traceback, "_Py_DumpTraceback");
+    look_up(interpreter.version, "Py_Version");
+    look_up(interpreter.debug_offsets, "_PyRuntime");
+    look_up(interpreter.code_type, "PyCode_Type");
+    look_up(interpreter.line_of, "PyUnstable_InterpreterFrame_GetLine");
+    look_up(interpreter.text_length, "PyUnicode_GetLength");
+    look_up(interpreter.character_at, "PyUnicode_ReadChar");
+    look_up(interpreter.is_running, "Py_IsInitialized");
+  }
+  dlerror();  // The program must not find our message there.
+}
+
+std::optional<std::vector<Site>> python_stack() {
+  // Once it starts to shut down, it frees the states of the threads that still run.
+  const Address thread = interpreter.is_running && interpreter.is_running() ? interpreter.thread_state() : 0;
+  if (!thread) return std::nullopt;
+  if (interpreter.dump_traceback) return dumped_stack(thread);
+  const OffsetWords* words = offset_words();
+  return words ? std::optional(walked_stack(thread, *words)) : std::nullopt;
+}
+
+}  // namespace cuwhy

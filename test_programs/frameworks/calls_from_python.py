@@ -1,0 +1,34 @@
+"""calls_from_python.py RUNTIME WHERE: makes one failing call through ctypes, which releases the GIL."""
+
+import atexit
+import ctypes
+import functools
+import sys
+import threading
+
+runtime = ctypes.CDLL(sys.argv[1])
+
+
+def choose_gpu() -> None:
+    runtime.cudaSetDevice(7)  # SITE: call
+
+
+def through_the_library() -> None:
+    threading.Thread(target=runtime.cudaSetDevice, args=(7,)).run()  # SITE: library
+
+
+def descend(depth: int) -> None:
+    # Through C at each level.
+    functools.reduce(lambda *_: descend(depth - 1) if depth else choose_gpu(), [None, None])
+
+
+if sys.argv[2] == "thread":
+    threading.Thread(target=choose_gpu).start()
+elif sys.argv[2] == "library":
+    through_the_library()
+elif sys.argv[2] == "deep":
+    descend(60)
+elif sys.argv[2] == "at_exit":
+    atexit.register(runtime.cudaSetDevice, 7)
+else:
+    choose_gpu()  # SITE: top
