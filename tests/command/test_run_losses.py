@@ -53,6 +53,13 @@ def test_a_process_that_wrote_over_its_environment_is_no_gap(tmp_path):
     assert watched_run(tmp_path, f"{player()} retitle")[0] == 0
 
 
+def test_a_process_that_cannot_write_its_report_is_a_gap(tmp_path):
+    script = f"{player()} version; ulimit -f 0; {player()} device"
+    result = run_player(tmp_path, "-c", script, program="sh")
+    assert (result.status, gap_kinds(result.report)) == (3, ["unreadable-report"])
+    assert "could not write its report" in flat(result.stderr)
+
+
 def test_reports_that_the_program_removed_are_a_gap(tmp_path):
     script = f'{player()} version; rm -r "${{CUWHY_REPORT%/*}}"'
     result = run_player(tmp_path, "-c", script, program="sh")
