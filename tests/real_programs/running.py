@@ -41,7 +41,8 @@ class Outcome:
         failures = self.report["failures"]
         counted = [failure for failure in failures if not failure["suppressed"]]
         names = [failure["causes"][0]["rule"] if failure["causes"] else failure["error"]["name"] for failure in counted]
-        names += [f"gap: {gap['kind']}" for gap in self.report["gaps"]]
+        if not names and self.report["gaps"]:
+            names = [f"inconclusive: {self.report['gaps'][0]['kind']}"]
         handled = ["handled"] if len(counted) < len(failures) else []
         return ", ".join([*dict.fromkeys(names or [self.report["verdict"]]), *handled])
 
@@ -64,7 +65,7 @@ def traced(program: Program, build: Path, *options: str) -> Outcome:
 
 def on_gpu(program: Program, build: Path) -> tuple[Outcome, list[str]]:
     plain, outcome = bare(program), traced(program, build)
-    faults = [f"expected {program.on_gpu}"] if outcome.result != program.on_gpu else []
+    faults = [f"expected {program.on_gpu}"] if outcome.result.partition(":")[0] != program.on_gpu else []
     if plain.status != outcome.status:
         faults.append(f"status {plain.status} bare and {outcome.status} traced")
     said = [
@@ -80,7 +81,7 @@ def on_gpu(program: Program, build: Path) -> tuple[Outcome, list[str]]:
 
 def simulated(program: Program, build: Path) -> tuple[Outcome, list[str]]:
     outcome = traced(program, build, "--simulate", "h100", "--ignore-program-exit")
-    faults = [f"expected {program.simulated}"] if outcome.result != program.simulated else []
+    faults = [f"expected {program.simulated}"] if outcome.result.partition(":")[0] != program.simulated else []
     if outcome.status > 128 and outcome.status != 255:
         faults.append(f"it died of signal {outcome.status - 128}")
     return outcome, faults

@@ -1,5 +1,6 @@
 """NVIDIA's samples for CUDA 11.8: those that need no display and none of the maths libraries."""
 
+import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -8,23 +9,40 @@ from pathlib import Path
 from real_programs.running import ROOT, Program
 
 SAMPLES = """
-    alignedTypes asyncAPI bandwidthTest binaryPartitionCG binomialOptions BlackScholes cdpSimplePrint clock
-    concurrentKernels convolutionSeparable convolutionTexture cppIntegration cppOverload cudaTensorCoreGemm deviceQuery
-    fastWalshTransform fp16ScalarProduct graphMemoryFootprint graphMemoryNodes histogram inlinePTX jacobiCudaGraphs
-    matrixMul mergeSort newdelete quasirandomGenerator reductionMultiBlockCG scalarProd scan shfl_scan simpleAssert
-    simpleAtomicIntrinsics simpleAttributes simpleCallback simpleCooperativeGroups simpleCubemapTexture simpleCudaGraphs
+    alignedTypes asyncAPI bandwidthTest bf16TensorCoreGemm binaryPartitionCG binomialOptions BlackScholes c++11_cuda
+    cdpAdvancedQuicksort cdpBezierTessellation cdpQuadtree cdpSimplePrint cdpSimpleQuicksort clock concurrentKernels
+    conjugateGradientMultiBlockCG convolutionSeparable convolutionTexture cppIntegration cppOverload
+    cudaCompressibleMemory cudaOpenMP cudaTensorCoreGemm dct8x8 deviceQuery deviceQueryDrv dmmaTensorCoreGemm dwtHaar1D
+    dxtc eigenvalues fastWalshTransform FDTD3d fp16ScalarProduct globalToShmemAsyncCopy graphMemoryFootprint
+    graphMemoryNodes histogram HSOpticalFlow immaTensorCoreGemm inlinePTX jacobiCudaGraphs lineOfSight matrixMul
+    mergeSort newdelete NV12toBGRandResize p2pBandwidthLatencyTest quasirandomGenerator radixSortThrust
+    reductionMultiBlockCG scalarProd scan segmentationTreeThrust shfl_scan simpleAssert simpleAtomicIntrinsics
+    simpleAttributes simpleAWBarrier simpleCallback simpleCooperativeGroups simpleCubemapTexture simpleCudaGraphs
     simpleHyperQ simpleIPC simpleLayeredTexture simpleMultiCopy simpleMultiGPU simpleOccupancy simpleP2P
     simplePitchLinearTexture simplePrintf simpleSeparateCompilation simpleStreams simpleSurfaceWrite simpleTemplates
-    simpleTexture simpleVoteIntrinsics simpleZeroCopy SobolQRNG StreamPriorities streamOrderedAllocation
-    streamOrderedAllocationP2P systemWideAtomics template threadFenceReduction topologyQuery transpose vectorAdd
-    warpAggregatedAtomicsCG
+    simpleTexture simpleVoteIntrinsics simpleZeroCopy SobolQRNG sortingNetworks stereoDisparity streamOrderedAllocation
+    streamOrderedAllocationIPC streamOrderedAllocationP2P StreamPriorities systemWideAtomics template tf32TensorCoreGemm
+    threadFenceReduction topologyQuery transpose vectorAdd warpAggregatedAtomicsCG
 """.split()  # noqa: SIM905
 FOR_WRONG_TARGET = ["vectorAdd", "simpleTexture", "simpleSurfaceWrite"]
 STRIPPED = ["matrixMul", "simpleTexture", "simpleCudaGraphs", "simpleIPC", "vectorAdd-sm_75"]
+NOT_DATA = ["doc", ".vscode", "*.sln", "*.vcxproj", "*.cu", "*.cpp", "*.h", "*.cuh", "*.md", "*.xml", "Makefile"]
+# What a sample's Makefile may mention, and the flags that stand for it.
+FLAGS_BY_MARK = {
+    " -dc": ["-rdc=true", "-lcudadevrt"],
+    r"-lcuda\b": ["-lcuda"],
+    "-fopenmp": ["-Xcompiler=-fopenmp"],
+    "-maxrregcount=64": ["-maxrregcount=64"],
+}
+OLD_LIMIT = ("device.unsupported-limit", "device.unsupported-limit")
 # On the GPU, and simulated. No kernel runs in a simulation, so none asserts.
-NOT_CLEAN = {
+NOT_CLEAN: dict[str, tuple[str, str]] = {
     "simpleAssert": ("fault.failed-assert", "clean"),
-    "cdpSimplePrint": ("device.unsupported-limit", "device.unsupported-limit"),
+    "eigenvalues": ("clean", "inconclusive"),  # a kernel counts the next one's blocks
+    "deviceQueryDrv": ("inconclusive", "inconclusive"),  # it uses the driver API alone
+    **dict.fromkeys(["cudaCompressibleMemory", "streamOrderedAllocationIPC"], ("clean", "inconclusive")),  # and both
+    # They set a limit that sm_90 has dropped.
+    **dict.fromkeys(["cdpQuadtree", "cdpSimplePrint", "cdpSimpleQuicksort"], OLD_LIMIT),
 }
 WRONG_TARGET = ("target.no-code-for-gpu", "target.no-code-for-gpu")
 
@@ -42,18 +60,19 @@ def build(folder: Path, jobs: int) -> None:
         if program.exists():
             return
         program.parent.mkdir(parents=True, exist_ok=True)
-        if (source / "data").exists():
-            shutil.copytree(source / "data", program.parent / "data", dirs_exist_ok=True)
+        shutil.copytree(source, program.parent, ignore=shutil.ignore_patterns(*NOT_DATA), dirs_exist_ok=True)
         makefile = (source / "Makefile").read_text()
-        sources = [path for path in sorted(source.glob("*.c[pu]*")) if f":{path.name}" in makefile]
-        sources += [path for path in samples.glob("Common/*.cpp") if f"Common/{path.name}" in makefile]
-        flags = ["-rdc=true", "-lcudadevrt"] if " -dc" in makefile else []
+        named = re.findall(r"^\S+\.o:(\S+)$", makefile, re.MULTILINE)
+        sources = [source / name for name in dict.fromkeys(named) if (source / name).exists()]
+        flags = [flag for mark, needed in FLAGS_BY_MARK.items() if re.search(mark, makefile) for flag in needed]
+        flags += [f"-I{source}", f"-I{source}/inc"]
         flags += [f"-gencode=arch=compute_{target},code=sm_{target}", f"-I{samples}/Common", "-w", "-Xcompiler=-g1,-O1"]
         subprocess.run([cuda / "bin/nvcc", "-ccbin", "g++-11", *sources, *flags, "-o", program], check=True)
 
     with ThreadPoolExecutor(jobs) as pool:
         wanted = [(name, "90") for name in SAMPLES] + [(name, "75") for name in FOR_WRONG_TARGET]
-        list(pool.map(lambda pair: build_one(*pair), wanted))
+        for built in [pool.submit(build_one, *pair) for pair in wanted]:
+            built.result()
     for name in STRIPPED:
         shutil.copytree(folder / name, folder / f"{name}-stripped", dirs_exist_ok=True)
         subprocess.run(["strip", folder / f"{name}-stripped/program"], check=True)
