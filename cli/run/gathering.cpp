@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 
@@ -14,6 +15,7 @@
 #include "reports/merge.hpp"
 #include "reports/placeholders.hpp"
 #include "reports/suppressions.hpp"
+#include "reports/wording.hpp"
 
 namespace cuwhy {
 namespace {
@@ -75,6 +77,26 @@ Report report_in(const std::string& file, const Outcome& outcome) {
   }
 }
 
+// A count that a kernel should have written reads as 0 in a simulation.
+bool may_be_an_unwritten_count(const Failure& failure) {
+  constexpr std::array<std::string_view, 5> kRulesOfZeroSizes{"launch.zero-dimension", "array.zero-width",
+                                                              "texture.empty", "copy.empty-node", "memory.empty-range"};
+  return failure.after_unrun_kernel && !failure.suppressed &&
+         std::count(kRulesOfZeroSizes.begin(), kRulesOfZeroSizes.end(), rule_name(failure)) > 0;
+}
+
+void doubt_unwritten_counts(Report& report, std::string_view where) {
+  for (const Failure& failure : report.failures) {
+    if (!may_be_an_unwritten_count(failure)) continue;
+    report.gaps.push_back({"unrun-kernel",
+                           fmt::format("{}{} [{}], which may be the simulation's doing: the program had read back what "
+                                       "an unrun kernel would have written, and a count there reads as 0.",
+                                       where, headline(failure), rule_name(failure)),
+                           failure.site, failure.count});
+  }
+  std::erase_if(report.failures, may_be_an_unwritten_count);
+}
+
 }  // namespace
 
 bool has_report(const std::string& folder, int pid) {
@@ -126,6 +148,7 @@ void conclude(Report& report, const Outcome& outcome) {
     // The user expects it to fail its own checks, and an assert is one way to.
     std::erase_if(report.gaps, [](const Gap& gap) { return gap.kind == "unfinished"; });
   }
+  if (settings.ignore_program_exit) doubt_unwritten_counts(report, where);
   if (!report.simulated && ending.status != 0 && settings.ignore_program_exit) {
     report.notes.emplace_back("--ignore-program-exit applies only to simulated runs.");
   }

@@ -104,7 +104,11 @@ static void empty_grid() {
     OK(cudaMemcpy(count, original, sizeof *count, cudaMemcpyDeviceToDevice));
   }
   if (read != "nothing" && read != "managed") OK(cudaMemcpy(&blocks, count, sizeof blocks, cudaMemcpyDeviceToHost));
-  stage<<<blocks, 1>>>();
+  if (read == "count_then_big_block") {
+    stage<<<1, 2048>>>();
+  } else {
+    stage<<<blocks, 1>>>();
+  }
 }
 
 // It ignores the error, and uses what it never got.

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from support.programs import ROOT, build, build_host
-from support.running import LIBRARY, traced
+from support.running import LIBRARY, checked_report, cuwhy, traced
 
 FIXTURES = ROOT / "tests/fixtures/simulation"
 
@@ -158,6 +158,25 @@ def test_a_gpu_that_the_toolkit_has_dropped_still_has_its_limits_checked():
 def test_a_failure_after_reading_an_unrun_kernels_results_is_marked(read, marked):
     [failure] = simulated("h100", "empty_grid", read).failures
     assert failure.get("after_unrun_kernel", False) == marked
+
+
+@pytest.mark.parametrize(
+    "read, options, status, gaps",
+    [
+        ("count", "--ignore-program-exit", 3, ["unrun-kernel"]),
+        ("count", "--ignore-program-exit --suppress known", 0, []),
+        ("count", "", 1, []),
+        ("nothing", "--ignore-program-exit", 1, []),
+        ("count_then_big_block", "--ignore-program-exit", 1, []),
+    ],
+)
+def test_a_count_that_no_kernel_wrote_is_no_proof_of_a_mistake(read, options, status, gaps, tmp_path):
+    (tmp_path / "known").write_text("version = 1\n[from a kernel]\nrule = launch.zero-dimension\n")
+    command = [*options.split(), "--report", "report", "--", program(), "empty_grid", read]
+    result = cuwhy("run", "--simulate", "h100", *command, cwd=tmp_path)
+    report = checked_report((tmp_path / "report").read_text())
+    assert (result.status, [gap["kind"] for gap in report["gaps"]]) == (status, gaps)
+    assert len(report["failures"]) + len(gaps) == 1
 
 
 def test_what_follows_from_a_call_that_is_not_simulated_is_no_failure():
