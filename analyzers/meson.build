@@ -45,6 +45,8 @@ analyzers_sources = files(
   'rule.cpp',
   'rulebook.cpp',
   'slips.cpp',
+  'streams/cycles.cpp',
+  'streams/dependencies.cpp',
   'streams/graphs.cpp',
   'streams/handles.cpp',
   'streams/rules.cpp',

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 
+#include "model/call_lists.hpp"
 #include "model/launch_details.hpp"
 
 namespace cuwhy {
@@ -87,6 +88,25 @@ void capture_extra(Call& call, const Capture& capture, const StackBounds& live_s
   std::memcpy(into, &details, sizeof details);
 }
 
+bool is_recorded(const Call& call, const Capture& capture) {
+  return (call.captured >> (&capture - call.function->captures.data()) & 1) != 0;
+}
+
+void copy_list(Call& call, const Capture& list, const StackBounds& live_stack) {
+  std::vector<Address>& copy = this_thread->list_copies[&list - call.function->captures.data()];
+  copy.resize(length_to_record(call, list));
+  if (!copy.empty() &&
+      read_argument(call.word_at(list.pointer_offset), copy.data(), copy.size() * sizeof(Address), live_stack)) {
+    lend_items(call, list, copy.data());
+  }
+}
+
+// As in cudaGraphAddEmptyNode(&last, graph, &last, 1).
+bool result_overwrites(const Call& call, const Capture& list) {
+  return call.function->captures.front().role == CaptureRole::Out &&
+         call.word_at(0) - call.word_at(list.pointer_offset) < length_to_record(call, list) * sizeof(Address);
+}
+
 }  // namespace
 
 bool read_memory(Address address, void* into, std::size_t size) {
@@ -106,6 +126,8 @@ void capture_inputs(Call& call, const StackBounds& live_stack) {
     if (capture.role == CaptureRole::Extra) {
       capture_extra(call, capture, live_stack);
       call.captured |= bit;
+    } else if (capture.role == CaptureRole::List && result_overwrites(call, capture)) {
+      copy_list(call, capture, live_stack);
     } else if (capture.role == CaptureRole::In &&
                read_argument(call.word_at(capture.pointer_offset), &call.bytes[capture.offset], capture.size,
                              live_stack)) {
@@ -126,8 +148,18 @@ void capture_results(Call& call, const StackBounds& live_stack) {
       } else if (read_argument(address, &call.bytes[capture.offset], capture.size, live_stack)) {
         call.captured |= bit;
       }
+    } else if (capture.role == CaptureRole::List && address && !is_recorded(call, capture) &&
+               length_to_record(call, capture) > 0 && !result_overwrites(call, capture)) {
+      // The runtime has just read it, so it needs neither a copy nor a system call.
+      lend_items(call, capture, reinterpret_cast<const Address*>(address));
     }
     bit <<= 1;
+  }
+}
+
+void capture_lists(Call& call, const StackBounds& live_stack) {
+  for (const Capture& capture : call.function->captures) {
+    if (capture.role == CaptureRole::List && !is_recorded(call, capture)) copy_list(call, capture, live_stack);
   }
 }
 

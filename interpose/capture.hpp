@@ -17,5 +17,7 @@ inline bool is_certain_result(const Function& function, const Capture& capture) 
 // `live_stack` is the part of this thread's stack that the program is using: it can be read with no system call.
 void capture_inputs(Call& call, const StackBounds& live_stack);
 void capture_results(Call& call, const StackBounds& live_stack);
+// For a call that has not succeeded, whose lists may be unreadable. capture_results takes those of the others.
+void capture_lists(Call& call, const StackBounds& live_stack);
 
 }  // namespace cuwhy

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <ctime>
 
+#include "interpose/capture.hpp"
 #include "interpose/session.hpp"
 
 namespace cuwhy {
@@ -34,6 +35,7 @@ void on_fatal_signal(int number, siginfo_t* info, void* /*context*/) {
   const ThreadRecord* thread = this_thread;
   if (thread && thread->running && !from_outside) {
     resend_later(number);
+    capture_lists(*thread->running, {});
     for (const auto& [fatal, name] : kFatalSignals) {
       if (fatal == number) session().crashed(*thread->running, *thread, name);
     }

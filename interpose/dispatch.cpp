@@ -18,6 +18,7 @@ namespace {
   WholeStack room;
   std::span<const Address> stack = call.stack.frames();
   if (call.failed()) {
+    capture_lists(call, live_stack(thread, frame));
     stack = whole_stack(frame, thread.stack, launch_place, room);
     call.stack.depth = std::min(stack.size(), Stack::kDepth);
     std::copy_n(stack.begin(), call.stack.depth, call.stack.addresses.begin());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <vector>
 
 #include "interpose/launch_places.hpp"
 #include "reports/describe.hpp"
@@ -23,7 +24,8 @@ struct alignas(64) ThreadRecord {
   cudaError injected_error = cudaSuccess;  // until cudaGetLastError takes it
 
   std::array<Call, kHistory> history;
-  void* roomy_stack = nullptr;  // see roomy_stack.hpp
+  std::array<std::vector<Address>, 8> list_copies;  // of the running call, by the bits of Call::captured
+  void* roomy_stack = nullptr;                      // see roomy_stack.hpp
   ThreadRecord* next_spare = nullptr;
   ThreadRecord* next_made = nullptr;
 

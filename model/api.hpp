@@ -29,6 +29,7 @@ enum class FieldKind : std::uint8_t {
   Function,
   Symbol,
   Words,  // a count, then that many 64-bit values
+  List,   // the items behind a pointer parameter, at the path "from[]": see model/call_lists.hpp
 };
 
 // One scalar of a call: a parameter ("kind"), a member behind one ("p.extent.width"), or a result ("*devPtr").
@@ -43,7 +44,7 @@ struct Field {
   std::int16_t guard_value;
 };
 
-enum class CaptureRole : std::uint8_t { In, Out, Extra };
+enum class CaptureRole : std::uint8_t { In, Out, List, Extra };
 
 // Memory behind a pointer parameter, of which a Call keeps a copy.
 struct Capture {
@@ -51,6 +52,7 @@ struct Capture {
   std::uint16_t pointer_offset;
   std::uint16_t offset;
   std::uint16_t size;
+  std::uint16_t count_offset;  // for a List: where the parameter with its length is
 };
 
 enum class Returns : std::uint8_t { Error, Nothing, Value };

@@ -29,6 +29,7 @@ std::string value_text(const Call& call, const Field& field, const State& state)
       return std::to_string(static_cast<std::int64_t>(value));
     case FieldKind::Unsigned:
     case FieldKind::Words:
+    case FieldKind::List:
       return std::to_string(value);
     case FieldKind::Float:
       return fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(value)));
@@ -57,6 +58,8 @@ std::string value_text(const Call& call, const Field& field, const State& state)
   }
   return "";
 }
+
+bool is_shown(const Capture& capture) { return capture.role == CaptureRole::In || capture.role == CaptureRole::Out; }
 
 struct Member {
   std::string_view path;
@@ -96,10 +99,9 @@ std::string call_text(const Call& call, const State& state) {
     const Field& field = fields[index];
     const bool in_capture = field.capture >= 0;
     if (!call.has(field) || (in_capture && field.capture == unshown_capture)) continue;
-    if (in_capture && call.function->captures[field.capture].role == CaptureRole::Extra) continue;
+    if (in_capture && !is_shown(call.function->captures[field.capture])) continue;
     const Field* pointee = !in_capture && index + 1 < fields.size() ? &fields[index + 1] : nullptr;
-    if (pointee && pointee->capture >= 0 && call.has(*pointee) &&
-        call.function->captures[pointee->capture].role != CaptureRole::Extra) {
+    if (pointee && pointee->capture >= 0 && call.has(*pointee) && is_shown(call.function->captures[pointee->capture])) {
       // What a pointer leads to says more than its value, and a texture's name says more than its members.
       if (const Reference* reference = state.code.reference(call.value(field))) {
         members.push_back({field.path, reference->name()});

@@ -5,6 +5,7 @@ api_table = custom_target('api table', output: ['api_constants.hpp', 'api_table.
 model_sources = files(
   'api.cpp',
   'call.cpp',
+  'call_lists.cpp',
   'call_text.cpp',
   'compatibility.cpp',
   'copy.cpp',

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "model/call_lists.hpp"
 #include "model/call_text.hpp"
 #include "model/json.hpp"
 #include "model/text.hpp"
@@ -107,6 +108,8 @@ void write_value(Writer& out, const Call& call, const Field& field) {
       std::memcpy(words.data(), &call.bytes[field.offset + sizeof value], sizeof words);
       return out.addresses({words.data(), std::min(value, words.size())});
     }
+    case FieldKind::List:
+      return out.addresses(items_of(call, field));
     default:
       return out.address(value);
   }
@@ -157,12 +160,13 @@ class Nesting {
   bool first_ = true;
 };
 
-void write_arguments(Writer& out, const Call& call, bool with_kernel_arguments) {
+void write_arguments(Writer& out, const Call& call, bool for_trace) {
   const auto fields = call.function->fields;
   Nesting nesting(out);
   for (std::size_t index = 0; index < fields.size(); ++index) {
     const Field& field = fields[index];
-    if (!call.has(field) || (field.kind == FieldKind::Words && !with_kernel_arguments)) continue;
+    const bool only_in_traces = field.kind == FieldKind::Words || field.kind == FieldKind::List;
+    if (!call.has(field) || (only_in_traces && !for_trace)) continue;
     if (field.capture >= 0 && call.function->captures[field.capture].role == CaptureRole::Extra && !call.value(field))
       continue;
     const Field* next = index + 1 < fields.size() ? &fields[index + 1] : nullptr;

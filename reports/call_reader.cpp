@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "model/call_lists.hpp"
 #include "model/json_members.hpp"
 #include "model/split.hpp"
 #include "reports/call_json.hpp"
@@ -69,6 +70,16 @@ void read_field(Call& call, const Field& field, const Json& value) {
   }
 }
 
+void read_list(TracedCall& traced, const Field& field, const Json& value) {
+  const Capture& list = traced.call.function->captures[field.capture];
+  if (!value.is_array() || value.empty() || value.size() != length_to_record(traced.call, list)) {
+    throw InputError(fmt::format("the argument {} is not a list of the length that the call gives", field.path));
+  }
+  std::vector<Address>& items = traced.lists.emplace_back();
+  for (const Json& item : value) items.push_back(address_in(item));
+  lend_items(traced.call, list, items.data());
+}
+
 std::vector<Address> read_stack(const Json& record, Stack& innermost) {
   const Json& frames = required_member(record, "stack");
   if (frames.size() > kDeepestStack) throw InputError(fmt::format("a stack has more than {} frames", kDeepestStack));
@@ -110,7 +121,13 @@ TracedCall read_call(const Json& record, const std::vector<RuntimeInfo>& runtime
   for (const Field& field : call.function->fields) {
     const bool extra = field.capture >= 0 && call.function->captures[field.capture].role == CaptureRole::Extra;
     if (extra) call.set(field, 0);
-    if (const Json* value = member_at(arguments, field.path)) read_field(call, field, *value);
+    const Json* value = field.kind == FieldKind::List ? nullptr : member_at(arguments, field.path);
+    if (value) read_field(call, field, *value);
+  }
+  // After the rest, since a list's length comes after it.
+  for (const Field& field : call.function->fields) {
+    const Json* value = field.kind == FieldKind::List ? member_at(arguments, field.path) : nullptr;
+    if (value) read_list(traced, field, *value);
   }
   traced.stack = read_stack(record, call.stack);
   return traced;

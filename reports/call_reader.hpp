@@ -9,8 +9,9 @@ namespace cuwhy {
 
 struct TracedCall {
   Call call;
-  std::vector<Address> stack;  // all of it; the call keeps only the innermost frames
-  std::string crash;           // the signal that ended it, if one did
+  std::vector<Address> stack;               // all of it; the call keeps only the innermost frames
+  std::string crash;                        // the signal that ended it, if one did
+  std::vector<std::vector<Address>> lists;  // what the call borrows: see model/call_lists.hpp
 };
 
 // `runtimes` are those that the trace has listed so far.

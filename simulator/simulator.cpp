@@ -76,6 +76,7 @@ void require_known_handles(const Call& call, const State& state) {
 void write_results_of_failure(const Turn& turn) {
   using enum Api;
   if (turn.call.error == cudaErrorMemoryAllocation) write_results_of_refused_allocation(turn);
+  finish_refused_graph_call(turn);
   if (turn.call.api() == cudaStreamEndCapture) turn.offer("pGraph", Address{0});
 }
 
@@ -107,7 +108,8 @@ class PlayedGpus final : public Simulator {
     try {
       decide(turn);
     } catch (const Unplayable& reason) {
-      give_up(turn, reason.what());
+      const std::string destroyed = destroyed_handle_text(turn);
+      give_up(turn, destroyed.empty() ? reason.what() : destroyed);
       return played;
     }
     const bool hands_back = is_one_of(call.api(), {Api::cudaGetLastError, Api::cudaPeekAtLastError});

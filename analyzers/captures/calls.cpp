@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "analyzers/captures/checks.hpp"
+#include "analyzers/streams/parameters.hpp"
 #include "analyzers/streams/wording.hpp"
 #include "model/call_text.hpp"
 #include "model/text.hpp"

@@ -8,7 +8,7 @@ namespace cuwhy {
 std::vector<Rule> capture_bounds_rules();
 std::vector<Rule> captured_event_rules();
 std::vector<Rule> capture_call_rules();
-std::vector<Rule> capture_dependency_rules();
+std::vector<Rule> captured_wait_rules();
 
 // The capture that the call's stream is part of; null when there is none.
 const StreamCapture* capture_of(const Inquiry& inquiry);

@@ -1,5 +1,6 @@
 // Events that cross the edge of a capture.
 #include "analyzers/captures/checks.hpp"
+#include "analyzers/streams/parameters.hpp"
 #include "analyzers/streams/wording.hpp"
 #include "model/call_text.hpp"
 #include "model/text.hpp"
@@ -113,7 +114,7 @@ std::vector<Rule> captured_event_rules() {
   };
 }
 
-std::vector<Rule> capture_dependency_rules() {
+std::vector<Rule> captured_wait_rules() {
   return {
       {"capture.merges-captures", {cudaErrorStreamCaptureMerge}, calls<Api::cudaStreamWaitEvent>, merges_captures},
       {"capture.waits-for-outside-work",

@@ -8,5 +8,10 @@ namespace cuwhy {
 std::vector<Rule> stream_handle_rules();
 std::vector<Rule> event_timing_rules();
 std::vector<Rule> graph_rules();
+std::vector<Rule> dependency_rules();
+std::vector<Rule> cycle_rules();
+
+// Whether graph.null-argument or graph.null-handle explains the call.
+bool has_null_graph_argument(const Inquiry& inquiry);
 
 }  // namespace cuwhy

@@ -1,4 +1,4 @@
-// Graph handles, dependencies and instantiation. What a node does is checked by its own family.
+// Graph handles, flags and updates. What a node does is checked by its own family.
 #include "analyzers/required_pointers.hpp"
 #include "analyzers/streams/checks.hpp"
 #include "analyzers/streams/wording.hpp"
@@ -21,6 +21,14 @@ constexpr auto kRequired = std::to_array<RequiredPointer>({
     {Api::cudaGraphAddHostNode, "pGraphNode"},
     {Api::cudaGraphAddEventRecordNode, "pGraphNode"},
     {Api::cudaGraphAddEventWaitNode, "pGraphNode"},
+    {Api::cudaGraphAddMemcpyNode, "pGraphNode"},
+    {Api::cudaGraphAddMemcpyNode1D, "pGraphNode"},
+    {Api::cudaGraphAddMemcpyNodeToSymbol, "pGraphNode"},
+    {Api::cudaGraphAddMemcpyNodeFromSymbol, "pGraphNode"},
+    {Api::cudaGraphAddChildGraphNode, "pGraphNode"},
+    {Api::cudaGraphAddMemAllocNode, "pGraphNode"},
+    {Api::cudaGraphAddMemFreeNode, "pGraphNode"},
+    {Api::cudaGraphAddNode, "pGraphNode"},
     {Api::cudaGraphAddHostNode, "pNodeParams"},
     {Api::cudaGraphAddHostNode, "pNodeParams.fn"},
 });
@@ -43,14 +51,10 @@ bool takes_graph_handle(const Function& function) {
                      [](const Field& field) { return role_of(field) != Role::None; });
 }
 
-bool takes_dependencies(const Function& function) { return function.field("numDependencies") != nullptr; }
-
 bool makes_executable(Api api) { return name_of(api).starts_with("cudaGraphInstantiate"); }
-bool makes_node(Api api) { return name_of(api).starts_with("cudaGraphAdd"); }
 bool makes_graph(Api api) {
   return is_one_of(api, {Api::cudaGraphCreate, Api::cudaGraphClone, Api::cudaStreamEndCapture});
 }
-bool instantiates(const Function& function) { return makes_executable(function.api); }
 
 struct RoleWords {
   std::string_view noun;
@@ -60,7 +64,7 @@ struct RoleWords {
 
 RoleWords words_for(Role role) {
   if (role == Role::Executable) return {"executable graph", "cudaGraphInstantiate", makes_executable};
-  if (role == Role::Node) return {"node", "a cudaGraphAdd call or cudaGraphGetNodes", makes_node};
+  if (role == Role::Node) return {"node", "a cudaGraphAdd call or cudaGraphGetNodes", adds_node};
   return {"graph", "cudaGraphCreate or cudaStreamEndCapture", makes_graph};
 }
 
@@ -73,8 +77,7 @@ const Lifetime* object_of(const Inquiry& inquiry, Role role, Address handle) {
 
 const GraphNode* live_node(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-  const GraphNode* node = inquiry.state.streams.graphs().nodes().find(call.value(call.has("node") ? "node" : "hNode"));
-  return node && node->live() ? node : nullptr;
+  return inquiry.state.streams.graphs().live_node(call.value(call.has("node") ? "node" : "hNode"));
 }
 
 std::optional<Finding> null_handle(const Inquiry& inquiry) {
@@ -136,18 +139,6 @@ std::optional<Finding> bad_flags(const Inquiry& inquiry) {
       .fix("drop cudaGraphInstantiateFlagAutoFreeOnLaunch: a graph that the device launches cannot allocate.");
 }
 
-std::optional<Finding> null_dependencies(const Inquiry& inquiry) {
-  const Call& call = inquiry.call;
-  const std::uint64_t count = call.value("numDependencies");
-  if (count == 0) return std::nullopt;
-  for (const std::string_view list : {"pDependencies", "dependencies", "from", "to"}) {
-    if (!call.has(list) || call.value(list) != 0) continue;
-    return Finding::proven(cudaErrorInvalidValue, fmt::format("numDependencies is {}, but {} is null.", count, list))
-        .fix(fmt::format("pass an array of {} as {}, or 0 as numDependencies.", counted(count, "node"), list));
-  }
-  return std::nullopt;
-}
-
 // The word that a call's name has for the type of its node: "Kernel" in cudaGraphKernelNodeSetParams.
 std::string_view node_type_in(Api api) {
   const std::string_view name = name_of(api);
@@ -177,7 +168,7 @@ std::optional<Finding> wrong_node_type(const Inquiry& inquiry) {
           "pass the node that cudaGraphAdd{}Node gave. When walking a graph, ask cudaGraphNodeGetType first.", wanted));
 }
 
-std::optional<Finding> node_of_another_graph(const Inquiry& inquiry) {
+std::optional<Finding> node_not_instantiated(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
   const GraphNode* node = live_node(inquiry);
   const GraphState& state = inquiry.state.streams.graphs();
@@ -197,35 +188,45 @@ std::optional<Finding> node_of_another_graph(const Inquiry& inquiry) {
       .fix("pass a node that the instantiated graph had at the time, or instantiate the node's graph again.");
 }
 
-// The lists of nodes are not recorded. In these calls nothing else is left to be wrong.
-std::optional<Finding> bad_dependency(const Inquiry& inquiry) {
+// The graph that the call would copy, or take a node or an edge from.
+const Graph* copied_or_cut(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-  const Graph* graph = inquiry.state.streams.graphs().graphs().find(call.value("graph"));
-  if (call.error != cudaErrorInvalidValue || call.value("numDependencies") == 0 || !graph || !graph->live())
-    return std::nullopt;
-  if (null_dependencies(inquiry) || null_argument(inquiry, kRequired)) return std::nullopt;
-  if (call.first(FieldKind::Event) == 0) return std::nullopt;
-  const std::string_view fault =
-      call.api() == Api::cudaGraphRemoveDependencies ? "is not in the graph, or runs the other way"
-      : call.api() == Api::cudaGraphAddDependencies
-          ? "is there already, joins a node to itself, or names a node that is not of this graph"
-          : "is listed twice, or is not a node of this graph";
-  Finding finding =
-      Finding::likely(call.error, fmt::format("the other arguments are valid, so a dependency (of {} passed) {}.",
-                                              call.value("numDependencies"), fault));
-  return add_history(finding, inquiry, "the graph", *graph)
-      .fix("list each dependency once, with nodes of this graph alone. cudaGraphDebugDotPrint draws what it has.");
+  const GraphState& state = inquiry.state.streams.graphs();
+  if (const GraphNode* node = live_node(inquiry)) return state.live_graph(node->graph);
+  if (call.has("childGraph")) return state.live_graph(call.value("childGraph"));
+  return state.live_graph(call.value(call.has("originalGraph") ? "originalGraph" : "graph"));
 }
 
-std::optional<Finding> dependency_cycle(const Inquiry& inquiry) {
-  const Call& call = inquiry.call;
-  const Graph* graph = inquiry.state.streams.graphs().graphs().find(call.value("graph"));
-  if (call.error != cudaErrorInvalidValue || !graph || !graph->live() || !graph->edges_added) return std::nullopt;
-  if (call.value("flags") != 0 || call.value("pGraphExec") == 0) return std::nullopt;
-  return Finding::likely(call.error, "the arguments are valid, so the graph's dependencies probably form a cycle.")
-      .because("cudaGraphAddDependencies, which does not look for cycles, last added to it.",
-               inquiry.site_of(*graph->edges_added))
-      .fix("check that from names the earlier node and to the later one. cudaGraphDebugDotPrint draws the graph.");
+// A memory node that is refused late, as for a dependency given twice, leaves its mark on the graph.
+std::optional<Finding> had_memory_node(const Inquiry& inquiry, const Graph& graph) {
+  if (inquiry.call.error != cudaErrorNotSupported) return std::nullopt;
+  for (const auto& [call, origin] : inquiry.state.failures) {
+    if (!is_one_of(call.api(), {Api::cudaGraphAddMemAllocNode, Api::cudaGraphAddMemFreeNode}) ||
+        call.value("graph") != graph.address || origin.serial < graph.made.serial) {
+      continue;
+    }
+    return Finding::likely(
+               cudaErrorNotSupported,
+               "the graph counts as having a node that allocates or frees memory, though that node was refused.")
+        .because(fmt::format("{} failed with {}.", api_name(call), error_name(call.error)), inquiry.site_of(origin))
+        .fix("mend that call, and allocate and free outside a graph that must be copied or cut.");
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> has_memory_nodes(const Inquiry& inquiry) {
+  const Graph* graph = copied_or_cut(inquiry);
+  if (!graph) return std::nullopt;
+  if (!graph->memory_node) return had_memory_node(inquiry, *graph);
+  const bool copies = is_one_of(inquiry.call.api(), {Api::cudaGraphClone, Api::cudaGraphAddChildGraphNode});
+  return Finding::proven(cudaErrorNotSupported,
+                         fmt::format("the graph has a node that allocates or frees memory, so {} cannot {}.",
+                                     api_name(inquiry.call), copies ? "copy it" : "take anything out of it"))
+      .because(fmt::format("that node came from {}.", name_of(graph->memory_node->api)),
+               inquiry.site_of(*graph->memory_node))
+      .fix(fmt::format("allocate and free outside the graph, or {}.",
+                       copies ? "build or capture its work again where the copy is wanted"
+                              : "build a new graph without what you would remove"));
 }
 
 std::optional<Finding> update_changes_topology(const Inquiry& inquiry) {
@@ -245,6 +246,10 @@ std::optional<Finding> update_changes_topology(const Inquiry& inquiry) {
 
 }  // namespace
 
+bool has_null_graph_argument(const Inquiry& inquiry) {
+  return null_argument(inquiry, kRequired) || null_handle(inquiry);
+}
+
 std::vector<Rule> graph_rules() {
   using enum Api;
   return {
@@ -255,15 +260,12 @@ std::vector<Rule> graph_rules() {
        {cudaErrorInvalidValue},
        calls<cudaGraphCreate, cudaGraphInstantiate, cudaGraphInstantiateWithFlags>,
        bad_flags},
-      {"graph.null-dependencies", {cudaErrorInvalidValue}, takes_dependencies, null_dependencies},
       {"graph.wrong-node-type", {cudaErrorInvalidValue}, takes_typed_node, wrong_node_type},
-      {"graph.node-not-instantiated", {cudaErrorInvalidValue}, takes_executable_node, node_of_another_graph},
-      {"graph.bad-dependency",
-       {cudaErrorInvalidValue},
-       calls<cudaGraphAddDependencies, cudaGraphRemoveDependencies, cudaGraphAddEmptyNode, cudaGraphAddHostNode,
-             cudaGraphAddEventRecordNode, cudaGraphAddEventWaitNode>,
-       bad_dependency},
-      {"graph.dependency-cycle", {cudaErrorInvalidValue}, instantiates, dependency_cycle},
+      {"graph.node-not-instantiated", {cudaErrorInvalidValue}, takes_executable_node, node_not_instantiated},
+      {"graph.has-memory-nodes",
+       {cudaErrorNotSupported},
+       calls<cudaGraphClone, cudaGraphAddChildGraphNode, cudaGraphDestroyNode, cudaGraphRemoveDependencies>,
+       has_memory_nodes},
       {"graph.update-changes-topology",
        {cudaErrorGraphExecUpdateFailure},
        calls<cudaGraphExecUpdate>,

@@ -1,6 +1,7 @@
 // Stream and event handles, and the plain arguments of the calls that make and use them.
 #include "analyzers/required_pointers.hpp"
 #include "analyzers/streams/checks.hpp"
+#include "analyzers/streams/parameters.hpp"
 #include "analyzers/streams/wording.hpp"
 #include "model/call_text.hpp"
 #include "model/text.hpp"

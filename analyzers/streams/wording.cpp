@@ -6,11 +6,6 @@
 #include "model/text.hpp"
 
 namespace cuwhy {
-namespace {
-
-bool is_parameter(const Field& field, FieldKind kind) { return field.kind == kind && !field.path.starts_with('*'); }
-
-}  // namespace
 
 std::string stream_text(const Inquiry& inquiry) { return stream_name(stream_of(inquiry.call), inquiry.state); }
 
@@ -24,6 +19,11 @@ Finding& add_history(Finding& finding, const Inquiry& inquiry, std::string_view 
   return finding;
 }
 
+Finding& add_node_history(Finding& finding, const Inquiry& inquiry, std::string_view name, Address handle) {
+  const GraphNode* node = inquiry.state.streams.graphs().live_node(handle);
+  return node ? add_history(finding, inquiry, name, *node) : finding;
+}
+
 Finding& add_failed_maker(Finding& finding, const Inquiry& inquiry, bool (*makes)(Api api)) {
   const auto& failures = inquiry.state.failures;
   const auto failed = std::find_if(failures.rbegin(), failures.rend(),
@@ -34,19 +34,6 @@ Finding& add_failed_maker(Finding& finding, const Inquiry& inquiry, bool (*makes
                   inquiry.site_of(failed->origin));
   finding.cause.evidence.back().guess = true;
   return finding;
-}
-
-bool takes(const Function& function, FieldKind kind) {
-  return std::any_of(function.fields.begin(), function.fields.end(),
-                     [&](const Field& field) { return is_parameter(field, kind); });
-}
-
-std::vector<const Field*> parameters_of(const Call& call, FieldKind kind) {
-  std::vector<const Field*> found;
-  for (const Field& field : call.function->fields) {
-    if (is_parameter(field, kind) && call.has(field)) found.push_back(&field);
-  }
-  return found;
 }
 
 }  // namespace cuwhy

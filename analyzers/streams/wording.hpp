@@ -11,12 +11,9 @@ std::string event_text(const Inquiry& inquiry, Address event);
 
 // Adds "event#1 came from cudaEventCreate", and for a released object which call released it.
 Finding& add_history(Finding& finding, const Inquiry& inquiry, std::string_view name, const Lifetime& object);
+// The same for a live graph node, if its making was seen.
+Finding& add_node_history(Finding& finding, const Inquiry& inquiry, std::string_view name, Address handle);
 // Adds the latest failed call that should have made such a handle, as a guess at why it is null.
 Finding& add_failed_maker(Finding& finding, const Inquiry& inquiry, bool (*makes)(Api api));
-
-// Whether the function has a parameter of that kind.
-bool takes(const Function& function, FieldKind kind);
-// The call's parameters of that kind.
-std::vector<const Field*> parameters_of(const Call& call, FieldKind kind);
 
 }  // namespace cuwhy

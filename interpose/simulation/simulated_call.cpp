@@ -10,6 +10,7 @@ namespace cuwhy {
 
 Word simulate(ThreadRecord& thread, const EntryFrame& frame, Call& call, const Stack* launch_place, Callbacks& due) {
   const KeptErrno kept;
+  capture_lists(call, live_stack(thread, frame));
   WholeStack room;
   const std::span<const Address> stack = whole_stack(frame, thread.stack, launch_place, room);
   const bool returns_error = call.function->returns == Returns::Error;

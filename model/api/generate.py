@@ -68,7 +68,8 @@ class Source:
 
     @staticmethod
     def capture(capture: Capture) -> str:
-        return braces(f"CaptureRole::{capture.role}", capture.pointer_offset, capture.offset, capture.size)
+        role = f"CaptureRole::{capture.role}"
+        return braces(role, capture.pointer_offset, capture.offset, capture.size, capture.count_offset)
 
     def function(self, symbol: str, function: Function) -> str:
         returns = {"": "Error", "void": "Nothing"}.get(function.returns, "Value")

@@ -1,5 +1,6 @@
 """Reads the API tables beside this file, and lays each function's arguments out as a recorded call holds them."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -60,6 +61,7 @@ class Capture:
     pointer_offset: int
     offset: int
     size: int
+    count_offset: int = 0
 
 
 @dataclass
@@ -163,7 +165,7 @@ class Tables:
         names, versions, *rest = declaration.split(maxsplit=2)
         name, *suffixes = names.split("+")
         first, last = map(version_number, versions.split("-"))
-        parameters = re.findall(r"(\w+): (?:(in|out|extra) )?(\w+)", "".join(rest))
+        parameters = re.findall(r"(\w+): (?:(in|out|list|extra) )?(\w+)", "".join(rest))
         function = Function([name] + [name + suffix for suffix in suffixes], first, last, returns, parameters)
         self._lay_out(function)
         return function
@@ -195,7 +197,21 @@ class Tables:
                 continue
             if role != "extra":
                 function.fields.append(Field(name, "Pointer", WORD, offsets[name]))
+            if role == "list":
+                self._add_list(function, name, offsets)
+                continue
             prefix = "*" + name if role == "out" else name
             function.fields += [member.moved(prefix, function.size, len(function.captures)) for member in layout.fields]
             function.captures.append(Capture(role.capitalize(), offsets.get(name, 0), function.size, layout.size))
             function.size += rounded_up(layout.size, WORD)
+
+    @staticmethod
+    def _add_list(function: Function, name: str, offsets: dict[str, int]) -> None:
+        """A call holds a list's length and where its items are: see model/call_lists.hpp."""
+        onwards = itertools.dropwhile(lambda parameter: parameter[0] != name, function.parameters)
+        count = next((other for other, role, type_name in onwards if (role, type_name) == ("", "size")), None)
+        if not count:
+            raise ValueError(f"functions.txt: no size parameter follows the list {name} of {function.symbols[0]}")
+        function.fields.append(Field(f"{name}[]", "List", 2 * WORD, function.size, capture=len(function.captures)))
+        function.captures.append(Capture("List", offsets[name], function.size, 2 * WORD, offsets[count]))
+        function.size += 2 * WORD

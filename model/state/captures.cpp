@@ -113,6 +113,7 @@ void CaptureState::add_work(StreamKey stream, const Origin& origin) {
   CapturedStream* member = member_of(*capture, stream);
   ++member->progress[stream];
   member->last_work = origin;
+  if (is_one_of(origin.api, {Api::cudaMallocAsync, Api::cudaMallocFromPoolAsync})) capture->allocation = origin;
 }
 
 void CaptureState::wait(StreamKey stream, bool blocking, const CapturePoint& point, const Origin& origin) {

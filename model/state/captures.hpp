@@ -38,6 +38,7 @@ struct StreamCapture {
   std::vector<CapturedStream> streams;  // the origin first
   std::optional<CaptureFailure> invalidated;
   std::optional<CaptureFailure> suspect;  // the first failed call that may have invalidated it
+  std::optional<Origin> allocation;       // a cudaMallocAsync, which gives the graph a memory node
   bool dependencies_edited = false;       // by hand, so `progress` no longer tells what is joined
 
   const CapturedStream& origin() const { return streams.front(); }

@@ -1,20 +1,36 @@
 // Graphs, their nodes and their executable forms.
 #pragma once
 
+#include <vector>
+
 #include "model/call.hpp"
 #include "model/state/captures.hpp"
 #include "model/state/lifetime.hpp"
 
 namespace cuwhy {
 
+// Whether it is one of the cudaGraphAdd...Node calls.
+bool adds_node(Api api);
+// Whether it is cudaGraphAddDependencies or cudaGraphRemoveDependencies.
+bool changes_edges(Api api);
+
 struct Graph : Lifetime {
   std::uint64_t node_count = 0;       // of those that were seen
+  bool all_nodes_seen = false;        // none came from a capture or a clone
+  bool edges_known = false;           // the `edges` of its seen nodes can be trusted
   std::optional<Origin> edges_added;  // the latest cudaGraphAddDependencies, which alone can close a cycle
+  std::optional<Origin> memory_node;  // a call that gave it a node which allocates or frees
+};
+
+struct Edge {
+  Address from = 0;
+  Origin made;
 };
 
 // Only nodes that the program added itself; those of a capture or a clone are never seen.
 struct GraphNode : Lifetime {
   Address graph = 0;
+  std::vector<Edge> edges;  // that lead to it, also from nodes that have since been destroyed: see GraphState::source
 };
 
 struct GraphExec : Lifetime {
@@ -26,16 +42,29 @@ class GraphState {
  public:
   static bool follows(Api api);
   void apply(const Call& call, const Origin& origin, const CaptureState& captures);
+  void apply_failure(const Call& call, const Origin& origin);
 
   const Registry<Graph>& graphs() const { return graphs_; }
   const Registry<GraphNode>& nodes() const { return nodes_; }
   const Registry<GraphExec>& executables() const { return executables_; }
+  // Null for one that was destroyed or never seen.
+  const Graph* live_graph(Address handle) const;
+  const GraphNode* live_node(Address handle) const;
+
+  // The node that an edge comes from; null when it was destroyed or never seen.
+  const GraphNode* source(const Edge& edge) const;
+  const Edge* edge(Address from, Address to) const;
+  // The runtime checks all the nodes of a call that changes edges. Then it takes the pairs in order, stops at one that
+  // is there already (or, to remove, is not), and keeps what it has done. This is the number of pairs that it does;
+  // empty unless each pair is known to be two nodes of the graph.
+  std::optional<std::size_t> pairs_done(const Call& call) const;
 
  private:
   void end_capture(const Call& call, const Origin& origin, const CaptureState& captures);
   void add_node(const Call& call, const Origin& origin);
+  void change_edges(const Call& call, std::size_t pairs, const Origin& origin);
   void destroy_node(Address handle, const Origin& origin);
-  std::uint64_t nodes_in(Address graph);
+  std::uint64_t nodes_in(Address graph) const;
 
   Registry<Graph> graphs_;
   Registry<GraphNode> nodes_;

@@ -60,7 +60,7 @@ bool invalidates(const Call& call, const StreamCapture& capture, const StreamSta
 
 }  // namespace
 
-void StreamState::apply_failure(const Call& call, const Origin& origin) {
+void StreamState::invalidate_captures(const Call& call, const Origin& origin) {
   const StreamKey key = stream_key(stream_of(call), call.thread);
   if (call.api() == Api::cudaStreamEndCapture) {
     const StreamCapture* capture = captures_.holding(key);

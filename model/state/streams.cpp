@@ -26,7 +26,8 @@ bool StreamState::is_blocking(Address stream) const {
 
 void StreamState::apply(const Call& call, const Origin& origin) {
   if (call.failed()) {
-    if (!captures_.open_.empty()) apply_failure(call, origin);
+    if (!captures_.open_.empty()) invalidate_captures(call, origin);
+    graphs_.apply_failure(call, origin);
     return;
   }
   if (call.api() == Api::cudaLaunchHostFunc || call.api() == Api::cudaStreamAddCallback) last_callback_ = origin;

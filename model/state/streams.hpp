@@ -1,4 +1,4 @@
-// Streams and events.
+// Streams and events, and the captures and graphs that are made of them.
 #pragma once
 
 #include "model/call.hpp"
@@ -31,7 +31,8 @@ struct Event : Lifetime {
 class StreamState {
  public:
   static bool follows(Api api);
-  // Unlike the other parts of the State, this one also hears of failed calls: they can invalidate a capture.
+  // Unlike the other parts of the State, this one also hears of failed calls: they can invalidate a capture, or
+  // change some of a graph's edges.
   void apply(const Call& call, const Origin& origin);
 
   const Registry<Stream>& streams() const { return streams_; }
@@ -48,7 +49,7 @@ class StreamState {
  private:
   void apply_to_handles(const Call& call, const Origin& origin);
   void apply_to_captures(const Call& call, const Origin& origin);
-  void apply_failure(const Call& call, const Origin& origin);
+  void invalidate_captures(const Call& call, const Origin& origin);
   void record(const Call& call, const Origin& origin);
 
   Registry<Stream> streams_;

@@ -1,5 +1,6 @@
 // Whole graphs: their shape, instantiation, update and launch, and the user objects that they hold.
 #include <algorithm>
+#include <cstddef>
 #include <cstdio>
 
 #include "simulator/calls/turn.hpp"
@@ -69,8 +70,8 @@ void get_dependents(const Turn& turn) {
   give_nodes(turn, "pDependentNodes", "pNumDependentNodes", turn.machine.graphs.dependents(turn.call.value("node")));
 }
 
-void change_edges(const Turn& turn) {
-  const auto from = read_values<Address>(turn.call.value("from"), turn.call.value("numDependencies"));
+void change_first_edges(const Turn& turn, std::uint64_t pairs) {
+  const auto from = read_values<Address>(turn.call.value("from"), pairs);
   const auto to = read_values<Address>(turn.call.value("to"), from.size());
   const bool adds = turn.call.api() == Api::cudaGraphAddDependencies;
   for (std::size_t index = 0; index < from.size(); ++index) {
@@ -85,6 +86,8 @@ void change_edges(const Turn& turn) {
     if (adds) node.dependencies.push_back(from[index]);
   }
 }
+
+void change_all_edges(const Turn& turn) { change_first_edges(turn, turn.call.value("numDependencies")); }
 
 void find_in_clone(const Turn& turn) {
   for (const Address node : turn.machine.graphs.graph(turn.call.value("clonedGraph")).nodes) {
@@ -224,8 +227,8 @@ constexpr Player kPlayers[] = {
     {cudaGraphGetEdges, get_edges},
     {cudaGraphNodeGetDependencies, get_dependencies},
     {cudaGraphNodeGetDependentNodes, get_dependents},
-    {cudaGraphAddDependencies, change_edges},
-    {cudaGraphRemoveDependencies, change_edges},
+    {cudaGraphAddDependencies, change_all_edges},
+    {cudaGraphRemoveDependencies, change_all_edges},
     {cudaGraphNodeFindInClone, find_in_clone},
     {cudaGraphDebugDotPrint, print_dot},
     {cudaGraphInstantiate, instantiate},
@@ -250,6 +253,16 @@ std::vector<Step> steps_of(const Turn& turn, Address graph) {
   std::optional<std::vector<Step>> steps = turn.machine.graphs.steps_of(graph);
   if (!steps) throw Unplayable("its graph has a cycle.");
   return std::move(*steps);
+}
+
+void finish_refused_graph_call(const Turn& turn) {
+  constexpr int kInvalidStructure = 2;  // cudaGraphInstantiateInvalidStructure
+  const Call& call = turn.call;
+  if (call.error != cudaErrorInvalidValue) return;
+  if (changes_edges(call.api())) change_first_edges(turn, turn.state.streams.graphs().pairs_done(call).value_or(0));
+  if (call.has("instantiateParams") && !turn.machine.graphs.steps_of(call.value("graph"))) {
+    write_value(call.value("instantiateParams") + offsetof(InstantiateParameters, result), kInvalidStructure);
+  }
 }
 
 void release_objects(const Turn& turn, const ObjectReferences& references) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "analyzers/rulebook.hpp"
 #include "simulator/calls/turn.hpp"
 
 namespace cuwhy {
@@ -118,7 +119,9 @@ void begin_capture(const Turn& turn) {
   if (capture_of(turn) || stream_of(turn.call) == kLegacyStream)
     throw Unplayable("that stream cannot begin a capture.");
   if (turn.call.has("graph")) turn.machine.graphs.graph(turn.call.value("graph"));
-  turn.machine.first_dependencies[key_of(turn)] = listed_nodes(turn);
+  std::vector<Address> first;
+  depend_on(first, listed_nodes(turn));
+  turn.machine.first_dependencies[key_of(turn)] = std::move(first);
 }
 
 Recording& required_recording(const Turn& turn) {
@@ -201,6 +204,20 @@ constexpr Player kPlayers[] = {
 };
 
 }  // namespace
+
+std::string destroyed_handle_text(const Turn& turn) {
+  for (const Cause& cause : explain({turn.call, turn.state, turn.facts}).causes) {
+    if (cause.rule != "stream.destroyed" && cause.rule != "event.destroyed" && cause.rule != "graph.destroyed")
+      continue;
+    std::string text = cause.summary;
+    for (const Evidence& evidence : cause.evidence) {
+      text += " " + evidence.text;
+      if (evidence.site) text.insert(text.size() - 1, fmt::format(" ({})", place_text(*evidence.site)));
+    }
+    return fmt::format("{} The real runtime may crash on it: {} [{}]", text, cause.fix, cause.rule);
+  }
+  return {};
+}
 
 void forget_ended_captures(const Turn& turn) {
   auto& recordings = turn.machine.recordings;

@@ -77,6 +77,10 @@ AllocateWork work_of_allocation(const Turn& turn, AllocationParameters parameter
 void free_device_memory(const Turn& turn, Address address);
 void write_results_of_refused_allocation(const Turn& turn);
 void return_to_pool(Machine& machine, const Piece& piece);
+// What the runtime does and writes even though a graph call fails.
+void finish_refused_graph_call(const Turn& turn);
+// The story of a destroyed stream, event or graph that the call names; empty if it names none.
+std::string destroyed_handle_text(const Turn& turn);
 std::vector<Step> steps_of(const Turn& turn, Address graph);
 void release_objects(const Turn& turn, const ObjectReferences& references);
 // Before each call: drops what is left of captures that the State has ended.

@@ -55,6 +55,13 @@ class Generator {
     }                                                                                         \
   } while (0)
 
+// For the parameter that graph calls gained in 13.0.
+#if CUDART_VERSION >= 13000
+#define NO_EDGE_DATA nullptr,
+#else
+#define NO_EDGE_DATA
+#endif
+
 // Makes one generated call, or a few. Each program defines it.
 void generate(Generator& generator);
 

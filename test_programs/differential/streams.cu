@@ -1,14 +1,9 @@
 // Streams, events and graphs outside any capture. Destroyed handles are left out: they crash the runtime.
+// graphs.cu goes deeper into lists of dependencies.
 #include <array>
 
 #include "generator.h"
 #include "stream_calls.h"
-
-#if CUDART_VERSION >= 13000
-#define NO_EDGE_DATA nullptr,
-#else
-#define NO_EDGE_DATA
-#endif
 
 namespace {
 

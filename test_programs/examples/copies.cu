@@ -214,7 +214,7 @@ EXAMPLE(symbol_is_device_pointer, "copy.not-a-symbol", "cudaMemcpy\\b") {
 #endif
 
 EXAMPLE(copy_node_turned_around, "copy.update-changes-node", "cudaMemcpyDeviceToHost cudaGraphAddMemcpyNode1D",
-        "kernels") {
+        "unproven") {
   char *device = device_buffer(256), *host = host_buffer(256);
   const cudaGraph_t graph = new_graph();
   cudaGraphNode_t node;

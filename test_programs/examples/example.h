@@ -19,6 +19,7 @@ struct Example {
   const char* mentions;  // regular expressions, with spaces between, that this cause must match in any letter case
   // With spaces between:
   //   kernels        its outcome depends on a kernel's running, so it cannot be simulated
+  //   unproven       no rule proves its outcome, and only a proof fails a simulated call, so it is not simulated
   //   alone          it fills the GPU
   //   simulate=GPUS  it needs hardware that we lack, and is only simulated
   //   driver=KIND    the mistake is the machine's; tests/environment runs it with a stand-in for the driver

@@ -53,7 +53,7 @@ EXAMPLE(free_array_with_cudafree, "memory.wrong-release", "cudaFreeArray") {
 
 static void* cache;
 
-EXAMPLE(free_during_exit, "memory.runtime-unloading", "exit destructor", "kernels") {
+EXAMPLE(free_during_exit, "memory.runtime-unloading", "exit destructor", "unproven") {
   const auto release = [] { OBSERVE(cudaFree(cache)); };
   MISTAKE(std::atexit(release));  // as a global object's destructor is registered: before the runtime starts
   SETUP(cudaMalloc(&cache, 4096));
@@ -179,7 +179,7 @@ static int start_exporter() {
   std::exit(0);
 }
 
-EXAMPLE(ipc_handle_cut_short, "memory.cannot-import", "64 process", "kernels") {
+EXAMPLE(ipc_handle_cut_short, "memory.cannot-import", "64 process", "unproven") {
   cudaIpcMemHandle_t handle{};
   read(start_exporter(), &handle, EITHER(sizeof(void*), sizeof handle));
   void* shared;

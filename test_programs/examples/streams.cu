@@ -1,6 +1,12 @@
 // Streams, events and graphs.
 #include "example.h"
 
+#if CUDART_VERSION >= 13000
+#define NO_EDGE_DATA nullptr,
+#else
+#define NO_EDGE_DATA
+#endif
+
 static __global__ void tick() {}
 
 static __global__ void wait_a_while() {
@@ -195,7 +201,7 @@ EXAMPLE(graph_node_added_late, "graph.node-not-instantiated", "after instantiate
   OBSERVE(cudaGraphExecKernelNodeSetParams(executable, node, &launch));
 }
 
-EXAMPLE(graph_dependency_twice, "graph.bad-dependency", "twice", "kernels") {
+EXAMPLE(graph_dependency_twice, "graph.bad-dependency", R"(pDependencies\[0\].and.pDependencies\[1\] twice)") {
   const cudaGraph_t graph = new_graph();
   const cudaGraphNode_t first = empty_node(graph);
   const cudaGraphNode_t before[] = {first, EITHER(first, empty_node(graph))};
@@ -203,7 +209,80 @@ EXAMPLE(graph_dependency_twice, "graph.bad-dependency", "twice", "kernels") {
   OBSERVE(cudaGraphAddEmptyNode(&node, graph, before, 2));
 }
 
-EXAMPLE(graph_with_cycle, "graph.dependency-cycle", "cycle cudaGraphAddDependencies", "kernels") {
+EXAMPLE(graph_long_list_repeats, "graph.bad-dependency", R"(\[7\].and.pDependencies\[40\])") {
+  const cudaGraph_t graph = new_graph();
+  std::vector<cudaGraphNode_t> before;
+  for (int i = 0; i < 40; ++i) before.push_back(empty_node(graph));
+  MISTAKE(before.push_back(before[7]));
+  const cudaKernelNodeParams launch{reinterpret_cast<void*>(tick), 1, 1};
+  cudaGraphNode_t node;
+  OBSERVE(cudaGraphAddKernelNode(&node, graph, before.data(), before.size(), &launch));
+}
+
+EXAMPLE(graph_chain_starts_null, "graph.bad-dependency", R"(pDependencies\[0\].is.null pass.0)") {
+  cudaGraphNode_t last = nullptr;
+  OBSERVE(cudaGraphAddEmptyNode(&last, new_graph(), &last, EITHER(1, last ? 1 : 0)));
+}
+
+EXAMPLE(graph_dependency_of_original, "graph.bad-dependency", "another.graph cudaGraphNodeFindInClone") {
+  const cudaGraph_t original = new_graph();
+  cudaGraphNode_t first = empty_node(original);
+  cudaGraph_t clone;
+  SETUP(cudaGraphClone(&clone, original));
+  REPAIR(SETUP(cudaGraphNodeFindInClone(&first, first, clone)));
+  cudaGraphNode_t node;
+  OBSERVE(cudaGraphAddEmptyNode(&node, clone, &first, 1));
+}
+
+EXAMPLE(graph_dependency_destroyed, "graph.bad-dependency", "destroyed cudaGraphDestroyNode") {
+  const cudaGraph_t graph = new_graph();
+  const cudaGraphNode_t first = empty_node(graph);
+  MISTAKE(SETUP(cudaGraphDestroyNode(first)));
+  cudaGraphNode_t node;
+  OBSERVE(cudaGraphAddEmptyNode(&node, graph, &first, 1));
+}
+
+EXAMPLE(graph_edge_there_already, "graph.bad-dependency", "already.has cudaGraphAddEmptyNode.added.it") {
+  const cudaGraph_t graph = new_graph();
+  const cudaGraphNode_t first = empty_node(graph);
+  cudaGraphNode_t last = first;
+  SETUP(cudaGraphAddEmptyNode(&last, graph, &last, EITHER(1, 0)));
+  OBSERVE(cudaGraphAddDependencies(graph, &first, &last, NO_EDGE_DATA 1));
+}
+
+EXAMPLE(graph_edge_removed_backwards, "graph.bad-dependency", "no.edge other.way swap") {
+  const cudaGraph_t graph = new_graph();
+  const cudaGraphNode_t nodes[] = {empty_node(graph), empty_node(graph)};
+  SETUP(add_edge(graph, nodes[0], nodes[1]));
+  OBSERVE(cudaGraphRemoveDependencies(graph, &nodes[EITHER(1, 0)], &nodes[EITHER(0, 1)], NO_EDGE_DATA 1));
+}
+
+EXAMPLE(graph_captured_edge_again, "graph.bad-dependency", "there.already", "unproven") {
+  const cudaStream_t stream = new_stream();
+  SETUP(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  for (int i = 0; i < 3; ++i) tick<<<1, 1, 0, stream>>>();
+  cudaGraph_t graph;
+  SETUP(cudaStreamEndCapture(stream, &graph));
+  cudaGraphNode_t nodes[3];
+  size_t count = 3;
+  SETUP(cudaGraphGetNodes(graph, nodes, &count));
+  OBSERVE(cudaGraphAddDependencies(graph, &nodes[0], &nodes[EITHER(1, 2)], NO_EDGE_DATA 1));
+}
+
+EXAMPLE(graph_clone_with_allocation, "graph.has-memory-nodes", "cudaMallocAsync outside") {
+  const cudaStream_t stream = new_stream();
+  void* buffer;
+  REPAIR(SETUP(cudaMallocAsync(&buffer, 64, stream)));
+  SETUP(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  MISTAKE(SETUP(cudaMallocAsync(&buffer, 64, stream)));
+  SETUP(cudaMemsetAsync(buffer, 0, 64, stream));
+  cudaGraph_t graph;
+  SETUP(cudaStreamEndCapture(stream, &graph));
+  cudaGraph_t clone;
+  OBSERVE(cudaGraphClone(&clone, graph));
+}
+
+EXAMPLE(graph_with_cycle, "graph.dependency-cycle", "2.of.the cycle cudaGraphAddDependencies") {
   const cudaGraph_t graph = new_graph();
   const cudaGraphNode_t first = empty_node(graph);
   const cudaGraphNode_t second = empty_node(graph);
@@ -213,7 +292,28 @@ EXAMPLE(graph_with_cycle, "graph.dependency-cycle", "cycle cudaGraphAddDependenc
   OBSERVE(cudaGraphInstantiateWithFlags(&executable, graph, 0));
 }
 
-EXAMPLE(graph_update_adds_node, "graph.update-changes-topology", "2.nodes cudaGraphInstantiate", "kernels") {
+EXAMPLE(graph_cycle_with_priorities, "graph.dependency-cycle", "3.of.the cycle") {
+  const cudaGraph_t graph = new_graph();
+  const cudaGraphNode_t nodes[] = {empty_node(graph), empty_node(graph), empty_node(graph)};
+  for (int i = 0; i < EITHER(3, 2); ++i) SETUP(add_edge(graph, nodes[i], nodes[(i + 1) % 3]));
+  cudaGraphExec_t executable;
+  OBSERVE(cudaGraphInstantiateWithFlags(&executable, graph, cudaGraphInstantiateFlagUseNodePriority));
+}
+
+// The runtime takes this cycle, so a simulation must not fail it.
+EXAMPLE(graph_cycle_through_child, "", "", "unproven") {
+  const cudaGraph_t inner = new_graph();
+  empty_node(inner);
+  const cudaGraph_t graph = new_graph();
+  const cudaGraphNode_t first = empty_node(graph);
+  cudaGraphNode_t child;
+  SETUP(cudaGraphAddChildGraphNode(&child, graph, &first, 1, inner));
+  MISTAKE(SETUP(add_edge(graph, child, first)));
+  cudaGraphExec_t executable;
+  OBSERVE(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+}
+
+EXAMPLE(graph_update_adds_node, "graph.update-changes-topology", "2.nodes cudaGraphInstantiate") {
   const cudaGraph_t graph = new_graph();
   empty_node(graph);
   const cudaGraphExec_t executable = instantiated(graph);

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "analyzers/rulebook.hpp"
+#include "model/call_lists.hpp"
 #include "model/call_text.hpp"
 #include "model/input_error.hpp"
 #include "model/text.hpp"
@@ -17,7 +18,7 @@
 namespace cuwhy {
 namespace {
 
-constexpr const char* kUsage = R"(usage: audit [--json] [--samples N] [--all-calls] TRACE...
+constexpr const char* kUsage = R"(usage: audit [--json] [--samples N] [--all-calls] [--likely] TRACE...
 A TRACE of - is standard input. Generated calls are those that cudaGetLastError follows; --all-calls judges every call.
   proven       it failed, and the first proven finding has this error
   likely       it failed, and only a likely finding has this error
@@ -25,6 +26,7 @@ A TRACE of - is standard input. Generated calls are those that cudaGetLastError 
   missed       it failed with no cause
   false        it succeeded, and a rule proves a failure (counted over all calls)
   undeclared   a finding's error is not in its Rule::errors (counted over all calls)
+It shows N calls of each disagreement, and with --likely of each likely cause too.
 Exit status: 0 with no false or undeclared finding and 99% of failures proven or likely, else 1; 2 for bad input.
 )";
 
@@ -34,6 +36,7 @@ constexpr std::array kOutcomeNames{"false", "undeclared", "wrong_error", "missed
 struct Options {
   bool json = false;
   bool all_calls = false;
+  bool likely = false;
   std::size_t samples = 3;
   std::vector<std::string> traces;
 };
@@ -69,6 +72,12 @@ std::string describe_array(const Field& field, Address handle, const State& stat
                      array->live() ? "" : ", released");
 }
 
+std::string describe_list(const Call& call, const Field& field) {
+  std::vector<std::string> items;
+  for (const Address item : items_of(call, field)) items.push_back(hex(item));
+  return fmt::format("\n        {}: {}", field.path, join(items, " "));
+}
+
 // The call, and the objects behind its arguments.
 std::string describe(const Call& call, const State& state) {
   std::string text = call_text(call, state);
@@ -76,6 +85,7 @@ std::string describe(const Call& call, const State& state) {
   for (const Field& field : call.function->fields) {
     if (!call.has(field)) continue;
     if (field.kind == FieldKind::Pointer) text += describe_memory(field, call.value(field), state);
+    if (field.kind == FieldKind::List) text += describe_list(call, field);
     if (field.kind == FieldKind::Array) text += describe_array(field, call.value(field), state);
   }
   return text;
@@ -186,7 +196,7 @@ class Audit {
 
   void count(const Judgement& judgement) {
     ++totals_[index(judgement.outcome)];
-    if (judgement.outcome >= Outcome::Proven) return;
+    if (judgement.outcome >= (options_.likely ? Outcome::Proven : Outcome::Likely)) return;
     Group& group = groups_[judgement.key()];
     if (group.count++ < options_.samples) group.samples.push_back(judgement.sample);
   }
@@ -206,6 +216,8 @@ Options parse_options(const std::vector<std::string>& words) {
       options.json = true;
     } else if (*word == "--all-calls") {
       options.all_calls = true;
+    } else if (*word == "--likely") {
+      options.likely = true;
     } else if (*word == "--samples" && word + 1 != words.end()) {
       options.samples = std::strtoul((++word)->c_str(), nullptr, 10);
     } else if (word->starts_with("--")) {

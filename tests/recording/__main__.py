@@ -1,7 +1,8 @@
 """Records the examples and generators on a real GPU, and judges the rules by the recordings.
 
-scripts/record pack DIR [FAMILY...]       here, with the toolkits
+scripts/record pack DIR [PROGRAM...]      here, with the toolkits
 DIR/run ARCHIVE.tar.xz                    on the machine with the GPU; see DIR/run --help
+scripts/record check ARCHIVE.tar.xz       here: whether each example gets its rule and its words
 scripts/record audit ARCHIVE.tar.xz       here: where the rules and the runtime disagree
 scripts/record keep ARCHIVE.tar.xz        here: store the recordings in tests/fixtures
 """
@@ -33,11 +34,13 @@ def selected(options: argparse.Namespace, family: str, toolkit: str) -> bool:
 
 def pack(options: argparse.Namespace) -> int:
     kinds = ["examples"] * (not options.no_examples) + ["differential"] * (not options.no_generators)
-    programs = [each for kind in kinds for each in packing.all_programs(kind)]
+    programs = [each for kind in kinds for each in packing.all_programs(kind, options.arch)]
+    known = ", ".join(sorted({each.family for each in programs}))
     programs = [each for each in programs if selected(options, each.family, each.toolkit)]
     missing = set(options.families) - {each.family for each in programs}
     if missing or not programs:
-        raise RecordingError(f"test_programs has no such program: {', '.join(sorted(missing)) or options.toolkits}")
+        wanted = ", ".join(sorted(missing)) or "any program"
+        raise RecordingError(f"toolkits {options.toolkits} do not build {wanted}; test_programs has {known}")
     packing.pack(programs, built("interpose/libcuwhy.so"), options.path)
     size = (options.path / "programs.tar.xz").stat().st_size / (1 << 20)
     print(f"packed {len(programs)} programs in {size:.1f} MiB; on the GPU, run {options.path}/run ARCHIVE.tar.xz")
@@ -64,7 +67,11 @@ def audit(options: argparse.Namespace) -> int:
         worst = 0
         for label, paths in traces.items():
             print("====", *label, flush=True)
-            worst |= subprocess.run([tool, "--samples", str(options.samples), *paths]).returncode
+            shown = ["--samples", str(options.samples), *["--likely"] * options.likely]
+            worst |= subprocess.run([tool, *shown, *paths]).returncode
+            if archives.exit_status(paths[0].parent) != 0:
+                print("the generator did not finish:", (paths[0].parent / "stderr").read_text(errors="replace")[-200:])
+                worst = 1
         return 1 if worst else 0
 
 
@@ -104,11 +111,17 @@ def parse_options() -> argparse.Namespace:
         parsers[action] = commands.add_parser(action.__name__, help=summary, description=summary)
         parsers[action].set_defaults(action=action)
         parsers[action].add_argument("path", type=Path, metavar=path)
-        parsers[action].add_argument("families", nargs="*", metavar="FAMILY", help="a .cu file's name; default: all")
+        parsers[action].add_argument(
+            "families", nargs="*", metavar="PROGRAM", help="as `copies` for copies.cu; default: all"
+        )
         if action is not keep:
             parsers[action].add_argument("--toolkits", default=",".join(TOOLKITS), help="default: %(default)s")
     parsers[pack].add_argument("--no-examples", action="store_true")
     parsers[pack].add_argument("--no-generators", action="store_true")
+    parsers[pack].add_argument(
+        "--arch", default=packing.RECORDED_ARCH, help="of the GPU; `keep` takes only runs on %(default)s"
+    )
+    parsers[audit].add_argument("--likely", action="store_true", help="also show the calls with only a likely cause")
     parsers[audit].add_argument("--samples", type=int, default=3, help="calls to show of each disagreement")
     parsers[audit].add_argument("--table", action="store_true", help="print only a Markdown table")
     parsers[check].add_argument("--only", default="", metavar="REGEX", help="only the examples whose names match")

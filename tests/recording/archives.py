@@ -10,6 +10,7 @@ import io
 import itertools
 import json
 import lzma
+import re
 import subprocess
 import tarfile
 import tempfile
@@ -23,6 +24,8 @@ from recording.runner import FORMAT
 
 EXAMPLE_FIXTURES = ROOT / "tests/fixtures/examples"
 SAMPLE_FIXTURES = ROOT / "tests/fixtures/generated"
+SAMPLE_ARGUMENTS = ROOT / "tests/fixtures/generator-arguments.json"
+RECORDED_CAPABILITY = "9.0"
 
 Files = dict[str, bytes]
 
@@ -81,19 +84,37 @@ def keep_examples(folder: Path, names: set[str], fixture: Path) -> str:
     return f"{fixture.relative_to(ROOT)}: {len(runs)} runs, {fixture.stat().st_size >> 10} KiB"
 
 
+def sample_arguments() -> dict[str, str]:
+    """The seed and count that make a sample's calls again, by its file's name."""
+    return dict(json.loads(SAMPLE_ARGUMENTS.read_text())) if SAMPLE_ARGUMENTS.exists() else {}
+
+
 def keep_sample(folder: Path, fixture: Path) -> str:
-    trace = folder / f"trace-{json.loads((folder / 'outcome.json').read_text())['pid']}.jsonl"
+    outcome = json.loads((folder / "outcome.json").read_text())
+    trace = folder / f"trace-{outcome['pid']}.jsonl"
     if exit_status(folder) != 0 or not trace.exists():
         return f"{fixture.relative_to(ROOT)}: not kept, because the generator did not finish"
     fixture.parent.mkdir(parents=True, exist_ok=True)
     fixture.write_bytes(lzma.compress(trace.read_bytes()))
+    arguments = sample_arguments() | {fixture.name: " ".join(outcome["arguments"])}
+    SAMPLE_ARGUMENTS.write_text(json.dumps(arguments, indent=2, sort_keys=True) + "\n")
     return f"{fixture.relative_to(ROOT)}: {fixture.stat().st_size >> 10} KiB"
+
+
+def capabilities_in(recording: Path) -> set[str]:
+    traces = (trace.read_text(errors="replace") for trace in recording.rglob("trace-*"))
+    return {found for trace in traces for found in re.findall(r'"compute_capability": ?"([\d.]+)"', trace)}
 
 
 def keep(recording: Path, families: list[str]) -> Iterator[str]:
     about = description(recording)
     if about["simulate"]:
         raise RecordingError("this run was simulated; fixtures come from a real GPU")
+    if others := capabilities_in(recording) - {RECORDED_CAPABILITY}:
+        raise RecordingError(
+            f"this run was on compute capability {', '.join(sorted(others))}; fixtures come from "
+            f"{RECORDED_CAPABILITY}, and `check` and `audit` take any"
+        )
     for program in about["programs"]:
         family, toolkit = program["family"], program["toolkit"]
         folder = recording / ("examples" if program["kind"] == "examples" else "samples") / family / toolkit

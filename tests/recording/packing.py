@@ -5,6 +5,7 @@ A program's source may have these lines:
     // MISTAKE_FLAGS: -arch=sm_75         examples: used instead of -arch=sm_90 for the failing run
     // TOOLKITS: 11.8                     the only toolkits that build it
     // NEEDS: alone NAME=VALUE            generators: as an example's needs
+    // SIMULATED: exactly                 generators: a simulation must give the calls and results of the real sample
 """
 
 import json
@@ -18,7 +19,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from support.programs import ROOT, SM_90, TOOLKITS, build, toolkit
+from support.programs import ROOT, TOOLKITS, build, toolkit
+
+# Simulated runs are compared with the fixtures under the profile h100.
+RECORDED_ARCH = "sm_90"
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Program:
     kind: str  # "examples" or "differential"
     family: str
     toolkit: str
+    arch: str = RECORDED_ARCH
 
     @property
     def source(self) -> Path:
@@ -36,15 +41,15 @@ class Program:
         return shlex.split(found[1]) if found else []
 
     def built(self, mistaken: bool = False) -> Path:
-        targets = (mistaken and self.directive("MISTAKE_FLAGS")) or SM_90
+        targets = (mistaken and self.directive("MISTAKE_FLAGS")) or [f"-arch={self.arch}"]
         # Stacks name CUDA's headers, and a recording must not say where this machine keeps them.
         neutral = f"-Xcompiler=-fdebug-prefix-map={toolkit(self.toolkit)}=/usr/local/cuda-{self.toolkit}"
         return build(self.source, self.toolkit, neutral, *self.directive("FLAGS"), targets=targets)
 
 
-def all_programs(kind: str) -> list[Program]:
+def all_programs(kind: str, arch: str = RECORDED_ARCH) -> list[Program]:
     sources = sorted((ROOT / "test_programs" / kind).glob("*.cu"))
-    programs = [Program(kind, source.stem, version) for source in sources for version in TOOLKITS]
+    programs = [Program(kind, source.stem, version, arch) for source in sources for version in TOOLKITS]
     return [program for program in programs if program.toolkit in (program.directive("TOOLKITS") or TOOLKITS)]
 
 

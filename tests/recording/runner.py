@@ -46,6 +46,13 @@ def runs_on_real_gpu(needs: list[str]) -> bool:
     return not any(need.startswith(("simulate=", "driver=")) for need in needs)
 
 
+def simulated_forms(needs: list[str]) -> list[str]:
+    """The forms of an example that a simulation can run."""
+    if {"kernels", "unproven"} & set(needs) or any(need.startswith("driver=") for need in needs):
+        return []
+    return ["repair"] if "crashes" in needs else ["mistake", "repair"]
+
+
 def example_jobs(program: dict[str, Any], options: argparse.Namespace) -> list[Job]:
     jobs = []
     for example in program["examples"]:
@@ -57,6 +64,9 @@ def example_jobs(program: dict[str, Any], options: argparse.Namespace) -> list[J
         jobs.append(Job(folder / "mistake", [program["mistaken"], name], *common, True if example["rule"] else None))
         if program["toolkit"] in options.repairs.split(","):
             jobs.append(Job(folder / "repair", [program["path"], name, "fixed"], *common, False))
+    if options.simulate:
+        needs_of = {example["name"]: example["needs"] for example in program["examples"]}
+        return [job for job in jobs if job.folder.name in simulated_forms(needs_of[job.folder.parent.name])]
     return jobs
 
 
@@ -183,6 +193,8 @@ def record(options: argparse.Namespace, work: Path) -> None:
     subprocess.run(["tar", "-C", work, "-xJf", Path(__file__).with_name("programs.tar.xz")], check=True)
     programs = json.loads((work / "programs.json").read_text())
     jobs = plan(programs, options)
+    if not jobs:
+        sys.exit("run: these options select no packed example or generator")
     (work / "out").mkdir()
     about = {"format": FORMAT, "seed": options.seed, "simulate": options.simulate, "programs": programs}
     (work / "out/recording.json").write_text(json.dumps(about))

@@ -1,6 +1,7 @@
 """Advice that must repair the whole call, and guesses that must be possible."""
 
 import pytest
+from recording.packing import Program
 from support.programs import build
 from support.running import traced
 
@@ -34,3 +35,24 @@ def test_advice(slip, gpu, words):
 @pytest.mark.parametrize("gpu", ["tesla-c1060", "tesla-c2050", "h100"])
 def test_a_row_of_one_mebibyte_breaks_no_limit(gpu):
     assert simulated("one_mebibyte_row", gpu).failures == []
+
+
+@pytest.mark.parametrize(
+    ("example", "rule", "destroyer"),
+    [
+        ("stream_used_after_destroy", "stream.destroyed", "cudaStreamDestroy"),
+        ("event_used_after_reset", "event.destroyed", "cudaDeviceReset"),
+        ("graph_destroyed_too_early", "graph.destroyed", "cudaGraphDestroy"),
+    ],
+)
+def test_a_simulation_says_who_destroyed_a_handle(example, rule, destroyer):
+    report = traced(Program("examples", "streams", "13.0").built(), example, CUWHY_SIMULATE="h100").report
+    [gap] = report["gaps"]
+    assert report["verdict"] == "inconclusive"
+    assert f"[{rule}]" in gap["text"] and f"{destroyer} destroyed it (streams.cu:" in gap["text"]
+
+
+def test_a_simulation_does_not_fail_a_cycle_that_the_runtime_takes():
+    streams = Program("examples", "streams", "13.0").built()
+    report = traced(streams, "graph_cycle_through_child", CUWHY_SIMULATE="h100").report
+    assert report["failures"] == [] and "cycle" in report["gaps"][0]["text"]

@@ -7,10 +7,10 @@ import subprocess
 
 import pytest
 from recording import checking
-from recording.archives import EXAMPLE_FIXTURES, read_fixture
+from recording.archives import EXAMPLE_FIXTURES, RECORDED_CAPABILITY, read_fixture
 from recording.checking import RecordedRun, failures_in, place
 from recording.packing import Program, all_programs, listed_examples
-from recording.runner import variables_in
+from recording.runner import simulated_forms, variables_in
 from support.programs import ROOT
 from support.running import COMMAND, report_validator, traced
 from tables import version_number
@@ -55,7 +55,7 @@ def recorded_run(program, example, form, tmp_path):
     for name, content in recorded_files(program).items():
         if name.startswith(f"{example.name}/{form}/"):
             (tmp_path / name).write_bytes(content)
-    assert any(folder.iterdir()), f"the {form} has no recording; docs/testing.md says how to make one"
+    assert any(folder.iterdir()), f"the {form} has no recording from a real GPU: see 'Adding a rule' in CONTRIBUTING.md"
     return RecordedRun(folder)
 
 
@@ -99,10 +99,10 @@ def test_recorded(program, example, tmp_path):
         assert outline(reports) == outline(run.live_reports())
 
 
-@each_example(lambda example: "kernels" not in example.needs and not example.need("driver"))
+@each_example(lambda example: simulated_forms(example.needs))
 def test_simulated(program, example, tmp_path):
     gpus = example.need("simulate")
-    forms = ["repair"] if "crashes" in example.needs else FORMS
+    forms = simulated_forms(example.needs)
     for form in forms:
         (tmp_path / form).mkdir()
         check_live(program, example, form, CUWHY_SIMULATE=gpus or "h100", CUWHY_TRACE=tmp_path / form / "%p.jsonl")
@@ -114,9 +114,19 @@ def test_simulated(program, example, tmp_path):
         assert simulated == calls_by_thread(recorded_run(program, example, form, tmp_path).traces, fills_gpu), form
 
 
+@functools.cache
+def other_capabilities():
+    """Of this machine's GPUs. Empty also where nvidia-smi cannot tell."""
+    query = "nvidia-smi --query-gpu=compute_cap --format=csv,noheader"
+    answer = subprocess.run(query, shell=True, capture_output=True, text=True).stdout
+    return set(re.findall(r"(?m)^\d+\.\d+$", answer)) - {RECORDED_CAPABILITY}
+
+
 @pytest.mark.gpu
 @each_example(lambda example: example.tested_with == "gpu")
 def test_on_a_real_gpu(program, example):
+    if other_capabilities():
+        pytest.skip(f"the examples are written for compute capability {RECORDED_CAPABILITY}")
     for form in FORMS:
         check_live(program, example, form)
 

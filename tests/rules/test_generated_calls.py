@@ -3,13 +3,14 @@
 import itertools
 import json
 import lzma
+import random
 from collections import Counter
 
 import pytest
 from recording import auditing
-from recording.archives import SAMPLE_FIXTURES
+from recording.archives import SAMPLE_FIXTURES, sample_arguments
 from recording.packing import all_programs
-from support.running import BUILD, run
+from support.running import BUILD, LIBRARY, run
 
 AUDIT = BUILD / "tests/differential/audit"
 GENERATORS = all_programs("differential")
@@ -19,7 +20,7 @@ OTHER_ERROR = {"name": "cudaErrorProfilerDisabled", "code": 5}
 
 def sample(family, toolkit):
     path = SAMPLE_FIXTURES / f"{family}-{toolkit}.jsonl.xz"
-    assert path.exists(), "this generator has no recorded sample; docs/testing.md says how to make one"
+    assert path.exists(), "this generator has no recorded sample; see 'Adding a rule' in CONTRIBUTING.md"
     return lzma.decompress(path.read_bytes()).decode()
 
 
@@ -36,6 +37,59 @@ def test_no_false_finding_and_nearly_every_failure_explained(program):
         not found["false"] and not found["undeclared"] and found["proven"] + found["likely"] >= 0.99 * found["failed"]
     )
     assert agrees, run(AUDIT, "-", stdin=trace).stdout
+
+
+def results(trace):
+    """With the counts of edges, which show what a refused call has left behind."""
+    calls = [record for record in map(json.loads, trace.splitlines()) if record["type"] == "call"]
+    return [(call["api"], call["error"]["name"], call["arguments"].get("*numEdges")) for call in calls]
+
+
+@pytest.mark.parametrize(
+    "program",
+    [each for each in GENERATORS if each.directive("SIMULATED")],
+    ids=lambda each: f"{each.family}-{each.toolkit}",
+)
+def test_a_simulation_answers_as_the_gpu_did(program, tmp_path):
+    real = results(sample(program.family, program.toolkit))
+    arguments = sample_arguments()[f"{program.family}-{program.toolkit}.jsonl.xz"].split()
+    variables = {"CUWHY_SIMULATE": "h100", "CUWHY_AUDIT": 1, "CUWHY_LOG": "off", "CUWHY_TRACE": tmp_path / "trace"}
+    ran = run(program.built(), *arguments, cwd=tmp_path, LD_PRELOAD=LIBRARY, **variables)
+    assert ran.status == 0, ran.stderr
+    assert results((tmp_path / "trace").read_text()) == real
+
+
+def changed_calls(trace, change):
+    records = [json.loads(line) for line in trace.splitlines()]
+    for record in records:
+        if record["type"] == "call":
+            change(record["arguments"])
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+@pytest.mark.parametrize("percent_lost", [100, 30, 3])
+def test_lists_that_were_not_recorded_give_no_false_finding(percent_lost):
+    """Older traces have no lists, and a list that is too long is left out."""
+    chance = random.Random(percent_lost)
+
+    def lose_lists(arguments):
+        if chance.randrange(100) < percent_lost:
+            for name in [name for name in arguments if name.endswith("[]")]:
+                del arguments[name]
+
+    trace = sample("graphs", "13.0")
+    whole, found = counts(trace), counts(changed_calls(trace, lose_lists))
+    assert found["false"] == 0 and found["proven"] < whole["proven"] and found["likely"] > whole["likely"]
+
+
+@pytest.mark.parametrize("items", [[], ["0x10"] * 99, "0x10", 7])
+def test_a_list_of_the_wrong_length_is_refused(items):
+    def replace_list(arguments):
+        if "to[]" in arguments:
+            arguments["to[]"] = items
+
+    audited = run(AUDIT, "-", stdin=changed_calls(sample("graphs", "13.0"), replace_list))
+    assert audited.status == 2 and "to[] is not a list of the length" in audited.stderr
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,15 @@ echo "$SETTING" > "${CUWHY_TRACE%/*}/trace-$$.jsonl"
 if [ "$1" = hangs ]; then exec sleep 600; fi
 if [ "$2" = fixed ]; then echo result a.cu:1 cudaSuccess; else echo result a.cu:1 cudaErrorInvalidValue; fi
 """
-NEEDS = {"first": ["SETTING=on"], "second": ["alone"], "hangs": [], "two_gpus": ["simulate=t4,t4"]}
+NEEDS = {
+    "first": ["SETTING=on"],
+    "second": ["alone"],
+    "hangs": [],
+    "two_gpus": ["simulate=t4,t4"],
+    "faults": ["kernels"],
+    "dies": ["crashes"],
+    "other_gpu": ['SETTING={"compute_capability":"8.6"}'],
+}
 
 
 @pytest.fixture
@@ -77,6 +85,17 @@ def test_a_simulated_or_broken_run_is_not_kept(record):
     archive.write_bytes(archive.read_bytes()[:-40])
     kept = run(ROOT / "scripts/record", "keep", archive)
     assert kept.status == 2 and "not a whole archive" in kept.stderr
+
+
+def test_a_run_on_another_gpu_is_not_kept(record):
+    kept = run(ROOT / "scripts/record", "keep", record("--only", "other_gpu")[1])
+    assert kept.status == 2 and "compute capability 8.6" in kept.stderr
+
+
+def test_a_simulated_run_leaves_out_what_cannot_be_simulated(record):
+    with archives.unpacked(record("--only", "first|faults|dies", "--simulate", "h100")[1]) as recording:
+        ran = {"/".join(path.parts[-2:]) for path in recording.glob("examples/a/13.0/*/*")}
+    assert ran == {"first/mistake", "first/repair", "dies/repair"}
 
 
 def test_fixtures_are_real_runs_and_name_no_private_folder():

@@ -1,0 +1,26 @@
+#include "model/call_lists.hpp"
+
+namespace cuwhy {
+
+std::span<const Address> items_of(const Call& call, const Field& list) {
+  if (!call.has(list)) return {};
+  return {reinterpret_cast<const Address*>(call.word_at(list.offset + sizeof(Address))), call.word_at(list.offset)};
+}
+
+std::span<const Address> items_of(const Call& call, std::string_view path) {
+  const Field* list = call.function->field(path);
+  return list ? items_of(call, *list) : std::span<const Address>();
+}
+
+std::size_t length_to_record(const Call& call, const Capture& list) {
+  const std::uint64_t length = call.word_at(list.count_offset);
+  return length <= kLongestList ? length : 0;
+}
+
+void lend_items(Call& call, const Capture& list, const Address* items) {
+  const std::array<std::uint64_t, 2> held{length_to_record(call, list), reinterpret_cast<Address>(items)};
+  std::memcpy(&call.bytes[list.offset], held.data(), sizeof held);
+  call.captured |= 1U << (&list - call.function->captures.data());
+}
+
+}  // namespace cuwhy
