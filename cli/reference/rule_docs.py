@@ -67,8 +67,11 @@ def pages(command: Path) -> dict[str, str]:
     listing = subprocess.run([command, "explain", "--format", "json"], check=True, stdout=subprocess.PIPE).stdout
     families = defaultdict(list)
     for rule in json.loads(listing)["rules"]:
-        if rule["family"]:
-            families[rule["family"]].append(rule)
+        if not rule["family"]:
+            sys.exit(f"rule-docs: {rule['id']} needs a section '## {rule['id']}' in its folder's rules.md")
+        if not rule["example"]["name"]:
+            sys.exit(f"rule-docs: {rule['id']} needs an EXAMPLE that names it in test_programs/examples")
+        families[rule["family"]].append(rule)
     texts = {"README.md": index(families)}
     for family, rules in families.items():
         texts[f"{family}.md"] = "\n\n".join([f"# {rules[0]['family_title']}", *map(section, rules)])
