@@ -39,6 +39,9 @@ void on_fatal_signal(int number, siginfo_t* info, void* /*context*/) {
     for (const auto& [fatal, name] : kFatalSignals) {
       if (fatal == number) session().crashed(*thread->running, *thread, name);
     }
+  } else if (!from_outside && session().may_have_last_words()) {
+    resend_later(number);
+    session().say_last_words();
   }
   // A fault happens again on return, so a core file shows the true place.
   if (!info || info->si_code <= 0) std::raise(number);

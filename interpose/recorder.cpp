@@ -118,6 +118,7 @@ News Recorder::record(const Observed& observed) {
   const News news = investigation_.observe(observed);
   if (outputs_.tracing()) trace(observed);
   if (news.gap || (news.failure && !news.failure->suppressed)) unclean_ = true;
+  if (news.failure && news.held_back) has_held_back_ = true;
   if (news.recovered)
     unclean_ = investigation_.report().verdict() == Verdict::Failed || !investigation_.report().gaps.empty();
   // Early too, so that a process that is killed leaves a report.
@@ -174,6 +175,7 @@ void Recorder::finish() {
 void Recorder::forked() {
   begun_ = false;
   unclean_ = false;
+  has_held_back_ = false;
   outputs_.forked();
   facts_.forget_all();
   investigation_.forked();

@@ -32,17 +32,19 @@ class Recorder {
     investigation_.follow(call);
     return true;
   }
+  // With `at_exit`, no retry will come for any refusal that is still held back.
+  void show_overdue(bool at_exit);
   void finish();
   void forked();
 
-  // Any thread may ask these two at any time.
+  // Any thread may ask these at any time.
   bool begun() const { return begun_; }
   bool unclean() const { return unclean_; }
+  bool has_held_back() const { return has_held_back_; }
 
  private:
   void load_suppressions();
   void trace(const Observed& observed);
-  void show_overdue(bool at_exit);
   void write_report();
 
   const Settings& settings_;
@@ -53,6 +55,7 @@ class Recorder {
   std::string line_;
   std::atomic<bool> begun_ = false;
   std::atomic<bool> unclean_ = false;
+  std::atomic<bool> has_held_back_ = false;
 };
 
 }  // namespace cuwhy

@@ -202,10 +202,15 @@ void Session::crashed(const Call& call, const ThreadRecord& thread, std::string_
   locked(report_crash);
 }
 
+// After vfork this is the parent's session. And a signal can come in the middle of our own work.
+bool Session::can_take_lock() const { return pid_ == getpid() && !(this_thread && lock_holder_ == this_thread); }
+
+void Session::say_last_words() {
+  locked([&] { recorder_.show_overdue(true); });
+}
+
 void Session::finish() {
-  // After vfork this is the parent's session. And a signal handler can exit in the middle of our own work.
-  if (pid_ != getpid() || (this_thread && lock_holder_ == this_thread)) return;
-  locked([&] { recorder_.finish(); });
+  if (can_take_lock()) locked([&] { recorder_.finish(); });
 }
 
 int Session::exit_status(int programs_status) const {

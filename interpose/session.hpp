@@ -43,6 +43,9 @@ class Session {
   void call_was_abandoned(const ThreadRecord& thread);
   // From a signal handler.
   void crashed(const Call& call, const ThreadRecord& thread, std::string_view signal);
+  // The same, outside any call, as when the program aborts over a refusal whose explanation was held back.
+  bool may_have_last_words() const { return recorder_.has_held_back() && can_take_lock(); }
+  void say_last_words();
   void finish();
   bool has_more_to_write() const { return recorder_.begun() && pid_ == getpid(); }
   // Needs no lock, so that _exit can ask.
@@ -54,6 +57,7 @@ class Session {
  private:
   template <class Work>
   void locked(Work work);
+  bool can_take_lock() const;
   void start_simulator();
   void begin();
   void update_attention();

@@ -30,10 +30,11 @@ TestCase failure_case(const Failure& failure) {
   const std::string owner(failure.site.function.empty() ? base_name(failure.site.module) : failure.site.function);
   std::string details = failure_text(failure, {});
   if (failure.processes.size() > 1) details += "  in: " + printable(processes_text(failure.processes)) + '\n';
+  const char* excuse = !failure.suppressed ? "" : failure.handled.empty() ? "suppressed: " : "handled: ";
   return {fmt::format("{}{}{} [{}]", failure.api, owner.empty() ? "" : " in ", owner, rule_name(failure)),
           failure.suppressed ? "skipped" : "failure",
           failure.error.name,
-          fmt::format("{}{}: {}", failure.suppressed ? "suppressed: " : "", headline(failure), why_text(failure)),
+          fmt::format("{}{}: {}", excuse, headline(failure), why_text(failure)),
           details,
           failure.site};
 }

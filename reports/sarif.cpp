@@ -188,7 +188,8 @@ Json rule_descriptor(const Failure& failure) {
 Json result(const Failure& failure, std::size_t rule_index, const std::string& fingerprint, const SourceTree& sources) {
   Json json = {{"ruleId", printable(rule_name(failure))},
                {"ruleIndex", rule_index},
-               {"level", "error"},
+               // GitHub ignores suppressions, and a healthy run must not fail its check.
+               {"level", failure.handled.empty() ? "error" : "note"},
                {"message", message(result_lines(failure))},
                {"relatedLocations", related_locations(failure, sources)},
                {"partialFingerprints", {{"cuwhyFailure/v1", fingerprint}}},

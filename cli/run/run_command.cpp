@@ -29,7 +29,7 @@ class RunCommand : public Command {
            "  125, 126, 127  cuwhy's own error; the program cannot be run; it is not found\n"
            "  124            --timeout ran out\n"
            "  the program's  it failed on a real GPU (128 + N after signal N)\n"
-           "  1              a CUDA failure that is not suppressed\n"
+           "  1              a CUDA failure that is neither suppressed nor handled by the program\n"
            "  3              inconclusive: something was not traced or not simulated, or a simulated program failed\n"
            "  0              clean";
   }

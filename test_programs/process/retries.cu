@@ -23,6 +23,9 @@ static void take(const std::string& step) {
     allocate(block_size + (2 << 20));
   } else if (step == "half") {
     allocate(block_size / 2);
+  } else if (step == "another") {
+    void* other_buffer = nullptr;
+    cudaMalloc(&other_buffer, block_size);
   } else if (step == "clear") {
     cudaGetLastError();
   } else if (step == "peek") {

@@ -4,9 +4,11 @@ import json
 import lzma
 import random
 import re
+import signal
 
 import pytest
 from support.handled import FIXTURES, HANDLED, RETRY, SCENARIOS, retrying_program
+from support.player import shown
 from support.running import checked_report, cuwhy, traced
 
 
@@ -52,6 +54,10 @@ def test_simulated(name, tmp_path):
     assert analyzed(tmp_path / "trace") == result.report
 
 
+def test_another_buffer_of_the_same_size_is_no_retry():
+    assert retries("allocate clear free another").report["verdict"] == "failed"
+
+
 def said(result):
     return re.findall(r"cudaMalloc failed|does not count|^MARK$", result.stderr, re.MULTILINE)
 
@@ -60,7 +66,7 @@ def test_only_the_first_retry_is_announced():
     assert said(retries(HANDLED["again-and-again"][0])) == ["cudaMalloc failed", "does not count"]
 
 
-@pytest.mark.parametrize("giving_up", ["larger MARK", "launch MARK", "half MARK", ""])
+@pytest.mark.parametrize("giving_up", ["larger MARK", "launch MARK", "half MARK", "abort", ""])
 def test_the_refusal_that_stands_is_explained_with_its_own_values(giving_up):
     result = retries(f"{RETRY} larger clear MARK {giving_up}")
     assert said(result)[2:4] == ["MARK", "cudaMalloc failed"]
@@ -69,7 +75,8 @@ def test_the_refusal_that_stands_is_explained_with_its_own_values(giving_up):
 
 
 def test_a_process_that_dies_while_it_is_expected_to_retry_has_failed():
-    assert retries(f"{RETRY} allocate clear abort").report["verdict"] == "failed"
+    result = retries(f"{RETRY} allocate clear abort")
+    assert (result.status, result.report["verdict"]) == (-signal.SIGABRT, "failed")
 
 
 def test_the_default_report_does_not_stay_failed(tmp_path):
@@ -86,6 +93,15 @@ def test_a_retry_needs_no_suppression_and_outlives_a_file_of_others(tmp_path):
     assert result.status == 0
     assert "(1 handled by the program)" in result.stderr
     assert "cudaMalloc" not in cuwhy("suppress", tmp_path / "report").stdout
+
+
+@pytest.mark.parametrize(
+    "name, level, label", [("once", "note", 'skipped message="handled: '), ("no-retry", "error", "<failure ")]
+)
+def test_ci_formats_raise_no_alarm_for_a_retry(name, level, label, tmp_path):
+    report = recorded(name, tmp_path)
+    assert json.loads(shown(report, "sarif"))["runs"][0]["results"][0]["level"] == level
+    assert label in shown(report, "junit")
 
 
 def test_an_injected_error_counts_though_it_is_retried():
