@@ -122,8 +122,8 @@ std::vector<Site> walked_stack(Address thread, const OffsetWords& words) {
   for (std::size_t steps = 0; frame && steps < 2 * kMostFrames && sites.size() < kMostFrames; ++steps) {
     const Address code = member(frame, words.executable) & ~kTagBits;
     if (member(code, words.type) == reinterpret_cast<Address>(interpreter.code_type)) {
-      sites.push_back({text_of(member(code, words.name)), text_of(member(code, words.filename)),
-                       std::max(interpreter.line_of(frame), 0)});
+      sites.push_back(
+          {text_of(member(code, words.name)), text_of(member(code, words.filename)), interpreter.line_of(frame)});
     }
     frame = member(frame, words.previous);
   }
@@ -167,9 +167,12 @@ std::optional<std::vector<Site>> python_stack() {
   // Once it starts to shut down, it frees the states of the threads that still run.
   const Address thread = interpreter.is_running && interpreter.is_running() ? interpreter.thread_state() : 0;
   if (!thread) return std::nullopt;
-  if (interpreter.dump_traceback) return dumped_stack(thread);
   const OffsetWords* words = offset_words();
-  return words ? std::optional(walked_stack(thread, *words)) : std::nullopt;
+  if (!interpreter.dump_traceback && !words) return std::nullopt;
+  std::vector<Site> sites = interpreter.dump_traceback ? dumped_stack(thread) : walked_stack(thread, *words);
+  // The interpreter's own frames, such as the one under a constructor, have no line and would pass for the user's.
+  std::erase_if(sites, [](const Site& site) { return site.line <= 0; });
+  return sites;
 }
 
 }  // namespace cuwhy

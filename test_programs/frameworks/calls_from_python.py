@@ -22,12 +22,21 @@ def descend(depth: int) -> None:
     functools.reduce(lambda *_: descend(depth - 1) if depth else choose_gpu(), [None, None])
 
 
+class Chooser:
+    def __init__(self, now: bool) -> None:
+        if now:
+            choose_gpu()
+
+
 if sys.argv[2] == "thread":
     threading.Thread(target=choose_gpu).start()
 elif sys.argv[2] == "library":
     through_the_library()
 elif sys.argv[2] == "deep":
     descend(60)
+elif sys.argv[2] == "constructor":
+    for step in range(100):
+        Chooser(step == 99)
 elif sys.argv[2] == "at_exit":
     atexit.register(runtime.cudaSetDevice, 7)
 else:

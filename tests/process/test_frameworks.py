@@ -53,6 +53,12 @@ def test_a_deep_stack_keeps_its_inner_end(python):
     assert functions == ["choose_gpu", *["<lambda>", "descend"] * 24][:48]
 
 
+def test_the_interpreters_own_frames_are_left_out(python):
+    """From 3.13, one stands under a constructor that has run often. The traceback of 3.15 ends there."""
+    files = [file for _, file, _ in frames(call_from(python, "constructor"))]
+    assert files == [str(SCRIPT)] * len(files) and len(files) >= 2
+
+
 def test_a_call_with_no_python_frame_has_no_python_stack(python):
     result = call_from(python, "at_exit")
     assert (result.status, frames(result)) == (0, [])
