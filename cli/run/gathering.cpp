@@ -36,6 +36,11 @@ int status_of_run(const Run& run, bool simulated) {
   return row == 0 ? kTimedOutStatus : row == 1 ? run.program_status : status_of(run.verdict);
 }
 
+// The start of a sentence, where there are several runs.
+std::string on_which_gpu(const Outcome& outcome) {
+  return outcome.settings.gpus.size() > 1 ? "on " + outcome.gpu() + ", " : "";
+}
+
 Report empty_report(const Outcome& outcome, int pid, std::vector<Gap> reasons) {
   Report report;
   report.complete = true;
@@ -81,18 +86,27 @@ Report report_in(const std::string& file, const Outcome& outcome) {
 bool may_be_an_unwritten_count(const Failure& failure) {
   constexpr std::array<std::string_view, 5> kRulesOfZeroSizes{"launch.zero-dimension", "array.zero-width",
                                                               "texture.empty", "copy.empty-node", "memory.empty-range"};
-  return failure.after_unrun_kernel && !failure.suppressed &&
-         std::count(kRulesOfZeroSizes.begin(), kRulesOfZeroSizes.end(), rule_name(failure)) > 0;
+  const auto is_zero_size = [&](const Cause& cause) {
+    return std::count(kRulesOfZeroSizes.begin(), kRulesOfZeroSizes.end(), cause.rule) > 0;
+  };
+  const auto fails_whatever_the_count = [&](const Cause& cause) {
+    return cause.certainty == Certainty::Proven && !is_zero_size(cause);
+  };
+  const std::vector<Cause>& causes = failure.causes;
+  return failure.after_unrun_kernel && !failure.suppressed && !causes.empty() && is_zero_size(causes.front()) &&
+         std::none_of(causes.begin(), causes.end(), fails_whatever_the_count);
 }
 
 void doubt_unwritten_counts(Report& report, std::string_view where) {
   for (const Failure& failure : report.failures) {
     if (!may_be_an_unwritten_count(failure)) continue;
-    report.gaps.push_back({"unrun-kernel",
-                           fmt::format("{}{} [{}], which may be the simulation's doing: the program had read back what "
-                                       "an unrun kernel would have written, and a count there reads as 0.",
-                                       where, headline(failure), rule_name(failure)),
-                           failure.site, failure.count});
+    report.gaps.push_back(
+        {"unrun-kernel",
+         fmt::format(
+             "{}{} [{}], which may be the simulation's doing: the program had read back what "
+             "an unrun kernel would have written, and a count there reads as 0. If that is so, suppress the rule here.",
+             where, headline(failure), rule_name(failure)),
+         failure.site, failure.count});
   }
   std::erase_if(report.failures, may_be_an_unwritten_count);
 }
@@ -115,7 +129,12 @@ Report gather_reports(const std::string& folder, const Outcome& outcome) {
   if (files.empty()) {
     const Gap gap = untraced_gap(outcome.settings.command);
     const bool says_most = gap.kind == "not-traced" || outcome.untraced.empty();
-    return empty_report(outcome, outcome.ending.pid, says_most ? std::vector{gap} : outcome.untraced);
+    Report report = empty_report(outcome, outcome.ending.pid, says_most ? std::vector{gap} : outcome.untraced);
+    if (!outcome.settings.trace.empty()) {
+      report.notes.push_back(on_which_gpu(outcome) +
+                             "no call was traced, so a file of the trace's name is from an earlier run.");
+    }
+    return report;
   }
   Merger merger;
   for (const std::string& file : files) merger.add(report_in(file, outcome));
@@ -127,7 +146,7 @@ Report gather_reports(const std::string& folder, const Outcome& outcome) {
 void conclude(Report& report, const Outcome& outcome) {
   const RunSettings& settings = outcome.settings;
   const Ending& ending = outcome.ending;
-  const std::string where = settings.gpus.size() > 1 ? "on " + outcome.gpu() + ", " : "";
+  const std::string where = on_which_gpu(outcome);
   report.simulated = report.simulated || !outcome.gpu().empty();
   std::erase_if(report.notes, names_unused_suppression);
   const bool cut_short =
@@ -155,9 +174,6 @@ void conclude(Report& report, const Outcome& outcome) {
   if (ending.left_running) {
     report.notes.push_back(fmt::format("{}the program left {} running in the background, and later calls are not seen.",
                                        where, ending.left_running == 1 ? "a process" : "processes"));
-  }
-  if (report.calls == 0 && !settings.trace.empty()) {
-    report.notes.push_back(where + "no call was traced, so a file of the trace's name is from an earlier run.");
   }
   Run run{settings.command, outcome.gpu(), ending.status, ending.timed_out, report.verdict()};
   run.status = status_of_run(run, report.simulated);

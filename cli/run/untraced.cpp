@@ -15,6 +15,7 @@
 #include "cli/run/preload.hpp"
 #include "cli/run/process_tree.hpp"
 #include "model/input_error.hpp"
+#include "model/split.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy {
@@ -37,9 +38,24 @@ std::string start_of(const std::string& path, std::size_t most) {
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
+// A linker maps the same file, but not to run it.
+bool runs_shared_runtime(std::string_view mappings) {
+  const std::vector<std::string_view> lines = split(mappings, '\n');
+  return std::any_of(lines.begin(), lines.end(),
+                     [](std::string_view line) { return contains(line, " r-xp ") && contains(line, "/libcudart"); });
+}
+
 std::string executable_of(const std::string& process) {
   std::error_code gone;
   return std::filesystem::read_symlink(process + "/exe", gone);
+}
+
+// It changes at an exec, which moves the stack.
+std::string image_of(const std::string& process) {
+  constexpr std::size_t kStackStart = 26;  // counted from the end of the name
+  const std::string status = start_of(process + "/stat", kLargestProcessFile);
+  const std::vector<std::string_view> fields = split(std::string_view(status).substr(status.rfind(')') + 1), ' ');
+  return fmt::format("{} {}", fields.size() > kStackStart ? fields[kStackStart] : "", executable_of(process));
 }
 
 template <class Header>
@@ -116,19 +132,24 @@ UntracedWatch::UntracedWatch(const std::string& library) {
 
 void UntracedWatch::look_at(int pid) {
   const std::string process = fmt::format("/proc/{}", pid);
-  const auto names_library = [&](const std::string& text) {
-    return contains(text, kLibraryName) || contains(text, library_name_);
+  // Its environment and mappings are behind a lock that it may hold for ever, once it is stuck in the driver.
+  const std::string image = image_of(process);
+  if (const auto known = traced_.find(pid); known != traced_.end() && known->second == image) return;
+  const auto shows_it_traced = [&](const std::string& text) {
+    const bool traced = contains(text, kLibraryName) || contains(text, library_name_);
+    if (traced) traced_[pid] = image;
+    return traced;
   };
   // This settles it for nearly every process, and costs it less than a walk of its mappings.
-  if (names_library(start_of(process + "/environ", kLargestProcessFile))) return;
+  if (shows_it_traced(start_of(process + "/environ", kLargestProcessFile))) return;
   // A program may write over its environment, so only the mappings are proof. The loader maps preloads before libc,
   // and a list that an exec or an exit cut short lacks the stack.
   const std::string executable = executable_of(process);
   const std::string mappings = start_of(process + "/maps", kLargestProcessFile);
   const bool whole =
       (contains(mappings, "/libc.so") || contains(mappings, "/libc-2.")) && contains(mappings, "[stack]");
-  if (!whole || names_library(mappings) || executable.empty() || !contains(mappings, executable)) return;
-  if (contains(mappings, "/libcudart") || was_built_by_nvcc(process, executable)) found_[executable].insert(pid);
+  if (!whole || shows_it_traced(mappings) || executable.empty() || !contains(mappings, executable)) return;
+  if (runs_shared_runtime(mappings) || was_built_by_nvcc(process, executable)) found_[executable].insert(pid);
 }
 
 bool UntracedWatch::was_built_by_nvcc(const std::string& process, const std::string& executable) {

@@ -26,6 +26,7 @@ class UntracedWatch {
   bool was_built_by_nvcc(const std::string& process, const std::string& executable);
 
   std::string library_name_;
+  std::map<int, std::string> traced_;  // by pid: the image that was seen to have the library
   std::map<std::string, bool> built_by_nvcc_;
   std::map<std::string, std::set<int>> found_;  // the pids of each executable
 };

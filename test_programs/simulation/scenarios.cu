@@ -107,7 +107,7 @@ static void empty_grid() {
   if (read == "count_then_big_block") {
     stage<<<1, 2048>>>();
   } else {
-    stage<<<blocks, 1>>>();
+    stage<<<blocks, read == "count_and_big_block" ? 2048 : 1>>>();
   }
 }
 

@@ -1,6 +1,8 @@
 """cuwhy run where a process, a file or a typed word could be lost without a sign."""
 
+import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,7 @@ def gap_kinds(report):
     return [gap["kind"] for gap in report["gaps"]]
 
 
-def watched_run(folder, child):
+def watched_run(folder, child, between_looks=lambda _: None):
     """A traced process, then `child`, which is stopped once cuwhy has looked at the run's processes a few times."""
     command = [COMMAND, "run", "--report", folder / "r.json", "--", "sh", "-c"]
     script = f"{player()} version; {child} ready sleep=600 & read line; kill $!; wait"
@@ -27,10 +29,12 @@ def watched_run(folder, child):
             return int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
 
         # Its pace follows the machine's load, so a fixed time would not do.
-        start = sleeps()
-        while sleeps() < start + 4:
-            with pytest.raises(subprocess.TimeoutExpired):
-                running.wait(0.05)
+        for _ in range(2):
+            start = sleeps()
+            while sleeps() < start + 4:
+                with pytest.raises(subprocess.TimeoutExpired):
+                    running.wait(0.05)
+            between_looks(running)
         running.communicate(b"\n", timeout=60)
     return running.returncode, checked_report((folder / "r.json").read_text())
 
@@ -48,9 +52,48 @@ def test_other_processes_are_no_gap(tmp_path):
     assert watched_run(tmp_path, player())[0] == 0
 
 
+def test_a_process_that_only_reads_the_runtimes_file_is_no_gap(tmp_path):
+    """As a linker does, under a build tool that clears the environment."""
+    (tmp_path / "libcudart.so").write_text("to be linked")
+    (tmp_path / "linker.py").write_text(
+        f"import mmap, time; file = open('{tmp_path}/libcudart.so', 'r+b'); mapped = mmap.mmap(file.fileno(), 0); "
+        "print('ready', flush=True); time.sleep(600)"
+    )
+    assert watched_run(tmp_path, f"env -i {sys.executable} {tmp_path}/linker.py")[0] == 0
+
+
 def test_a_process_that_wrote_over_its_environment_is_no_gap(tmp_path):
     """As setproctitle does. Its mappings show the library."""
     assert watched_run(tmp_path, f"{player()} retitle")[0] == 0
+
+
+def test_a_traced_process_is_read_only_once(tmp_path):
+    """Reading a process that is stuck in the driver can block, and --timeout would never come."""
+    read = []
+
+    def count_bytes(running):
+        read.append(int(Path(f"/proc/{running.pid}/io").read_text().split()[1]))
+
+    size = 100_000
+    padding = " ".join(f"PAD{index}=$(printf %0{size}d 0)" for index in range(10))
+    assert watched_run(tmp_path, f"env {padding} {player()}", count_bytes)[0] == 0
+    # Each look also reads a line about every process of the machine.
+    lines = 6 * len(list(Path("/proc").glob("[0-9]*")))
+    assert read[1] - read[0] < 10 * size + 400 * lines
+
+
+def test_a_process_that_drops_the_library_later_is_a_gap(tmp_path):
+    go = tmp_path / "go"
+    os.mkfifo(go)
+    again = f"echo ready; read line < {go}; exec env -u LD_PRELOAD {player()} ready sleep=600"
+
+    def let_it_go_on(running):
+        if go.exists():
+            go.write_text("\n")
+            go.unlink()
+            assert running.stdout.readline() == b"ready\n"
+
+    assert gap_kinds(watched_run(tmp_path, f"sh -c '{again}'", let_it_go_on)[1]) == ["not-traced"]
 
 
 def test_a_process_that_cannot_write_its_report_is_a_gap(tmp_path):
@@ -62,9 +105,10 @@ def test_a_process_that_cannot_write_its_report_is_a_gap(tmp_path):
 
 def test_reports_that_the_program_removed_are_a_gap(tmp_path):
     script = f'{player()} version; rm -r "${{CUWHY_REPORT%/*}}"'
-    result = run_player(tmp_path, "-c", script, program="sh")
+    result = run_player(tmp_path, "-c", script, program="sh", options=["--trace", tmp_path / "trace"])
     assert (result.status, gap_kinds(result.report)) == (3, ["unreadable-report"])
     assert "set TMPDIR" in flat(result.stderr)
+    assert "from an earlier run" not in flat(result.stderr)
 
 
 def test_an_inherited_copy_of_the_library_gives_way(tmp_path):

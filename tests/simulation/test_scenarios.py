@@ -168,6 +168,7 @@ def test_a_failure_after_reading_an_unrun_kernels_results_is_marked(read, marked
         ("count", "", 1, []),
         ("nothing", "--ignore-program-exit", 1, []),
         ("count_then_big_block", "--ignore-program-exit", 1, []),
+        ("count_and_big_block", "--ignore-program-exit", 1, []),
     ],
 )
 def test_a_count_that_no_kernel_wrote_is_no_proof_of_a_mistake(read, options, status, gaps, tmp_path):
