@@ -1,6 +1,9 @@
 // The wrapper's way to the simulator, which it takes in place of the way to the runtime.
 #pragma once
 
+#include <functional>
+#include <vector>
+
 #include "interpose/entry.hpp"
 #include "interpose/thread_record.hpp"
 
