@@ -1,6 +1,8 @@
 #include "simulator/machine/host_memory.hpp"
 
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +11,7 @@
 #include <memory>
 #include <optional>
 
+#include "model/pages.hpp"
 #include "model/shapes.hpp"
 #include "model/text.hpp"
 #include "simulator/machine/program_memory.hpp"
@@ -44,16 +47,43 @@ std::uint64_t room_in_group(const std::string& folder) {
   return *limit - std::min(used, *limit);
 }
 
+// The bytes of a range that are not yet this process's own memory, counted up to `most`. mincore would not do: it also
+// counts a page that was only read.
+std::uint64_t unwritten_bytes(Address start, std::uint64_t size, std::uint64_t most) {
+  constexpr std::uint64_t kPresentAndExclusive = std::uint64_t{1} << 63 | std::uint64_t{1} << 56;
+  const int file = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return most;
+  std::array<std::uint64_t, 512> entries{};
+  const std::uint64_t end = saturating_sum(start, size - 1) / kPageSize + 1;
+  std::uint64_t bytes = 0;
+  for (std::uint64_t page = start / kPageSize; page < end && bytes < most; page += entries.size()) {
+    const std::size_t count = std::min(entries.size(), end - page);
+    const std::size_t length = count * sizeof entries[0];
+    const ssize_t got = pread(file, entries.data(), length, static_cast<off_t>(page * sizeof entries[0]));
+    if (got != static_cast<ssize_t>(length)) entries.fill(0);
+    for (std::size_t index = 0; index < count; ++index) {
+      if ((entries[index] & kPresentAndExclusive) != kPresentAndExclusive) bytes += kPageSize;
+    }
+  }
+  close(file);
+  return std::min(bytes, most);
+}
+
 }  // namespace
 
-void HostMemory::require(std::uint64_t bytes) {
-  constexpr std::uint64_t kBetweenLooks = 64 << 20;
-  written_ = saturating_sum(written_, bytes);
-  if (written_ < kBetweenLooks) return;
-  if (saturating_sum(bytes, kBetweenLooks) > available()) {
+void HostMemory::require(std::uint64_t bytes, Address start, std::uint64_t reach) {
+  if (bytes <= allowance_) {
+    allowance_ -= bytes;
+    return;
+  }
+  constexpr std::uint64_t kLeftToTheProgram = 16 << 20;
+  const std::uint64_t room = std::max(available(), kLeftToTheProgram) - kLeftToTheProgram;
+  // Writing over what was written before takes nothing.
+  const std::uint64_t taken = bytes <= room ? bytes : unwritten_bytes(start, reach, std::min(bytes, room + 1));
+  if (taken > room) {
     throw Unplayable(fmt::format("it writes {}, which is more than this machine can spare.", bytes_text(bytes)));
   }
-  written_ = 0;
+  allowance_ = std::min(kMostBetweenLooks, room - taken);
 }
 
 // In a container or a batch job, /proc/meminfo describes the whole machine.

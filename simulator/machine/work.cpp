@@ -68,7 +68,7 @@ void copy(Machine& machine, const CopyWork& work) {
   if (volume(work.extent) == 0) return;
   const Rows to = backing_of(machine.memory, work.to, work.extent);
   const Rows from = backing_of(machine.memory, work.from, work.extent);
-  machine.host_memory.require(volume(work.extent));
+  machine.host_memory.require(volume(work.extent), to.start, reach(to, work.extent));
   move(to, from, work.extent);
   const Piece* source = machine.memory.piece_at(work.from.start);
   const bool from_kernel =
@@ -95,7 +95,7 @@ void fill(Machine& machine, const FillWork& work) {
   if (volume(extent) == 0) return;
   const Rows to = backing_of(machine.memory, work.to, extent);
   const bool packed = is_packed(to, extent);
-  if (work.parameters.value != 0 || !packed) machine.host_memory.require(volume(extent));
+  if (work.parameters.value != 0 || !packed) machine.host_memory.require(volume(extent), to.start, reach(to, extent));
   fill_run(machine.memory, work.to.start, packed ? volume(extent) : extent.width, work.parameters);
   // The other rows are copies of the first.
   if (!packed) move(to, {to.start, 0, 0}, extent);

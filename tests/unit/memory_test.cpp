@@ -1,28 +1,21 @@
 // What no recording shows: memory and code that go away unseen, and a host that runs short.
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <random>
 
-#include "model/state.hpp"
+#include "simulator/machine/handles.hpp"
 #include "simulator/machine/host_memory.hpp"
 #include "simulator/machine/program_memory.hpp"
+#include "tests/unit/succeed.hpp"
 
 namespace cuwhy {
 namespace {
-
-using Values = std::initializer_list<std::pair<std::string_view, std::uint64_t>>;
-
-void succeed(State& state, std::string_view symbol, Values values) {
-  Call call{};
-  call.runtime_version = 13000;
-  call.function = find_function(symbol, call.runtime_version);
-  for (const auto& [path, value] : values) call.set(*call.function->field(path), value);
-  state.apply(call);
-}
 
 TEST(MemoryState, NewMemoryReplacesWhatWasFreedUnseen) {
   constexpr Address kBase = 0x7f0000000000;
@@ -82,6 +75,14 @@ TEST(CodeState, AKernelLastsWhileAnyOfItsModulesDoes) {
   } while (std::next_permutation(order.begin(), order.end()));
 }
 
+TEST(Handles, TheFirstNeverComesBack) {
+  Handles handles;
+  const Address first = handles.make();
+  int repeats = 0;
+  for (int count = 0; count < 1 << 26; ++count) repeats += handles.make() == first;
+  EXPECT_EQ(repeats, 0);
+}
+
 class HostMemoryTest : public testing::Test {
  protected:
   static constexpr std::uint64_t kMiB = 1 << 20;
@@ -96,6 +97,10 @@ class HostMemoryTest : public testing::Test {
   void make_available(std::uint64_t bytes) const {
     write("/proc/meminfo", "MemTotal: 1 kB\nMemAvailable:   " + std::to_string(bytes / 1024) + " kB\n");
   }
+  static void write_new(HostMemory& memory, std::uint64_t bytes) {
+    constexpr Address kUnmapped = Address{1} << 45;
+    memory.require(bytes, kUnmapped, bytes);
+  }
 
   std::string root_ = testing::TempDir() + "host-memory-XXXXXX";
 };
@@ -106,7 +111,7 @@ TEST_F(HostMemoryTest, ManySmallWritesStopBeforeItRunsOut) {
   const auto write_all = [&] {
     for (; left >= 10 * kMiB; left -= 10 * kMiB) {
       make_available(left);
-      memory.require(10 * kMiB);
+      write_new(memory, 10 * kMiB);
     }
   };
   EXPECT_THROW(write_all(), Unplayable);
@@ -120,11 +125,34 @@ TEST_F(HostMemoryTest, TheTightestControlGroupCounts) {
   write("/sys/fs/cgroup/job/memory.max", "1073741824\n");
   write("/sys/fs/cgroup/job/memory.stat", "anon 536870912\nfile 500000000\nshmem 0\n");
   HostMemory memory(root_);
-  EXPECT_NO_THROW(memory.require(400 * kMiB));
-  EXPECT_THROW(memory.require(600 * kMiB), Unplayable);
+  EXPECT_NO_THROW(write_new(memory, 400 * kMiB));
+  EXPECT_THROW(write_new(memory, 600 * kMiB), Unplayable);
 }
 
-TEST_F(HostMemoryTest, WithNothingToReadEverythingPasses) { EXPECT_NO_THROW(HostMemory(root_).require(100000 * kMiB)); }
+TEST_F(HostMemoryTest, WithNothingToReadEverythingPasses) {
+  HostMemory memory(root_);
+  EXPECT_NO_THROW(write_new(memory, 100000 * kMiB));
+}
+
+TEST_F(HostMemoryTest, OnlyPagesThatWereNeverWrittenNeedRoom) {
+  if (!std::ifstream("/proc/thread-self/pagemap")) GTEST_SKIP() << "this kernel does not show which pages are in use";
+  constexpr std::uint64_t kBytes = 80 * kMiB;
+  make_available(40 * kMiB);
+  void* pages = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_NE(pages, MAP_FAILED);
+  HostMemory memory(root_);
+  EXPECT_EQ(std::memchr(pages, 1, kBytes), nullptr);  // reading gives it no pages of its own
+  EXPECT_THROW(memory.require(kBytes, address_of(pages), kBytes), Unplayable);
+  std::memset(pages, 1, kBytes);
+  EXPECT_NO_THROW(memory.require(kBytes, address_of(pages), kBytes));
+  munmap(pages, kBytes);
+}
+
+TEST_F(HostMemoryTest, SmallWritesGoOnWhereLittleIsFree) {
+  make_available(40 * kMiB);
+  HostMemory memory(root_);
+  for (int count = 0; count < 200; ++count) ASSERT_NO_THROW(write_new(memory, kMiB));
+}
 
 }  // namespace
 }  // namespace cuwhy
