@@ -20,8 +20,7 @@ bool has_driver(const Device& device, int runtime_version) {
 std::string unsupported_text(const Device& device, const std::string& reason) {
   return fmt::format(
       "This build cannot run on the {} (compute capability {}): {}. It takes a build with {}. The calls were checked "
-      "against that GPU's limits "
-      "all the same.",
+      "against that GPU's limits all the same.",
       device.name, dotted(device.capability()), reason, toolkit_needed(device.capability(), 0));
 }
 

@@ -38,7 +38,6 @@ std::string array_flags_text(unsigned flags) { return flags_text(enumeration("Ar
 
 std::optional<Finding> null_pointer(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-
   // These two look at their input first.
   if (call.api() == Api::cudaGetMipmappedArrayLevel && call.value("mipmappedArray") == 0) return std::nullopt;
   if (call.has("fmtDesc.x") && !is_valid(call.load<ChannelFormat>("fmtDesc.x"), inquiry.runtime_version()))

@@ -8,7 +8,6 @@ namespace cuwhy::memory {
 using Answer = std::optional<Finding>;
 
 // arguments.cpp
-
 Answer invalid_flags(const Inquiry& inquiry);
 Answer empty_range(const Inquiry& inquiry);
 Answer unsupported(const Inquiry& inquiry);

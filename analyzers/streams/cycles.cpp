@@ -24,26 +24,27 @@ bool may_hold_child(const GraphNode& node) {
 std::vector<Link> find_cycle(const GraphState& state, Address graph, bool through_children) {
   enum class Mark : std::uint8_t { Unvisited, OnPath, Done };
   std::map<const GraphNode*, Mark> marks;
-  std::vector<std::pair<const GraphNode*, std::size_t>> path;  // with the number of its edges that have been taken
-  for (const auto& [handle, start] : state.nodes().live()) {
-    if (start.graph != graph || !marks.emplace(&start, Mark::OnPath).second) continue;
-    path.emplace_back(&start, 0);
+  std::vector<std::pair<const GraphNode*, std::set<Edge>::const_iterator>> path;  // with its next edge to take
+  for (const Address member : state.members(graph)) {
+    const GraphNode* start = state.live_node(member);
+    if (!marks.emplace(start, Mark::OnPath).second) continue;
+    path.emplace_back(start, start->edges.begin());
     while (!path.empty()) {
-      auto& [node, taken] = path.back();
-      if (taken == node->edges.size()) {
+      auto& [node, untaken] = path.back();
+      if (untaken == node->edges.end()) {
         marks[node] = Mark::Done;
         path.pop_back();
         continue;
       }
-      const GraphNode* next = state.source(node->edges[taken++]);
+      const GraphNode* next = state.source(*untaken++);
       if (!next || (!through_children && may_hold_child(*next)) || marks[next] == Mark::Done) continue;
       if (std::exchange(marks[next], Mark::OnPath) == Mark::Unvisited) {
-        path.emplace_back(next, 0);
+        path.emplace_back(next, next->edges.begin());
         continue;
       }
       std::vector<Link> cycle;
       for (auto step = path.rbegin(); cycle.empty() || cycle.back().to != next; ++step) {
-        cycle.push_back({step->first, &step->first->edges[step->second - 1]});
+        cycle.push_back({step->first, &*std::prev(step->second)});
       }
       return cycle;
     }
@@ -53,15 +54,15 @@ std::vector<Link> find_cycle(const GraphState& state, Address graph, bool throug
 
 Finding cycle_found(const Inquiry& inquiry, const std::vector<Link>& cycle) {
   const Link& newest = *std::max_element(cycle.begin(), cycle.end(), [](const Link& left, const Link& right) {
-    return std::pair(left.edge->made.serial, right.to->number) < std::pair(right.edge->made.serial, left.to->number);
+    return std::pair(left.edge->made->serial, right.to->number) < std::pair(right.edge->made->serial, left.to->number);
   });
   Finding finding = Finding::proven(
       cudaErrorInvalidValue,
       fmt::format("{} of the graph's nodes depend on each other in a cycle, so none of them can run first.",
                   cycle.size()));
-  finding.because(
-      fmt::format("{}, which does not look for cycles, added the edge that closed it.", name_of(newest.edge->made.api)),
-      inquiry.site_of(newest.edge->made));
+  finding.because(fmt::format("{}, which does not look for cycles, added the edge that closed it.",
+                              name_of(newest.edge->made->api)),
+                  inquiry.site_of(*newest.edge->made));
   add_node_history(finding, inquiry, "the node at its start", newest.edge->from);
   return add_node_history(finding, inquiry, "the node at its end", newest.to->address)
       .fix("drop that edge, or another of the cycle: from names the earlier node and to the later one.");

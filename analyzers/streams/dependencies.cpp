@@ -138,15 +138,15 @@ Finding refused_edge(const Inquiry& inquiry, std::size_t index, Address from, Ad
   Finding finding;
   if (const Edge* edge = graphs_of(inquiry).edge(from, to)) {
     finding = Finding::proven(cudaErrorInvalidValue, fmt::format("the graph already has the edge that joins {}.", pair))
-                  .because(fmt::format("{} added it.", name_of(edge->made.api)), inquiry.site_of(edge->made))
+                  .because(fmt::format("{} added it.", name_of(edge->made->api)), inquiry.site_of(*edge->made))
                   .fix("add each edge once: leave this pair out.");
   } else {
     finding = Finding::proven(cudaErrorInvalidValue, fmt::format("the graph has no edge that joins {}.", pair))
                   .fix("remove only edges that the graph has. cudaGraphGetEdges lists them.");
     if (const Edge* reversed = graphs_of(inquiry).edge(to, from)) {
       finding
-          .because(fmt::format("{} added one that runs the other way.", name_of(reversed->made.api)),
-                   inquiry.site_of(reversed->made))
+          .because(fmt::format("{} added one that runs the other way.", name_of(reversed->made->api)),
+                   inquiry.site_of(*reversed->made))
           .fix("swap from and to: from is the node that runs first.");
     }
   }

@@ -1,7 +1,6 @@
 #include "model/state/graphs.hpp"
 
-#include <algorithm>
-#include <set>
+#include <utility>
 
 #include "model/call_lists.hpp"
 #include "model/state/streams.hpp"
@@ -26,7 +25,7 @@ bool GraphState::follows(Api api) {
 void GraphState::apply(const Call& call, const Origin& origin, const CaptureState& captures) {
   switch (call.api()) {
     case Api::cudaGraphCreate: {
-      Graph& graph = graphs_.add(call.value("*pGraph"), call.device, origin);
+      Graph& graph = add_graph(call.value("*pGraph"), call, origin, origin.serial);
       graph.all_nodes_seen = graph.edges_known = true;
       break;
     }
@@ -37,18 +36,15 @@ void GraphState::apply(const Call& call, const Origin& origin, const CaptureStat
       end_capture(call, origin, captures);
       break;
     case Api::cudaGraphClone: {
-      Graph& clone = graphs_.add(call.value("*pGraphClone"), call.device, origin);
+      Graph& clone = add_graph(call.value("*pGraphClone"), call, origin, origin.serial);
       clone.node_count = nodes_in(call.value("originalGraph"));
       clone.edges_known = true;
       if (const Graph* original = live_graph(call.value("originalGraph"))) clone.edges_added = original->edges_added;
       break;
     }
-    case Api::cudaGraphDestroy: {
-      const Address graph = call.value("graph");
-      graphs_.release(graph, origin);
-      nodes_.release_if([&](const GraphNode& node) { return node.graph == graph; }, origin);
+    case Api::cudaGraphDestroy:
+      destroy_graph(call.value("graph"), origin);
       break;
-    }
     case Api::cudaGraphDestroyNode:
       destroy_node(call.value("node"), origin);
       break;
@@ -73,29 +69,92 @@ void GraphState::apply(const Call& call, const Origin& origin, const CaptureStat
   }
 }
 
+// Nodes from before the serial `begun` are those of an earlier graph at this address, which went unseen.
+Graph& GraphState::add_graph(Address handle, const Call& call, const Origin& origin, std::uint64_t begun) {
+  for (const Address member : std::set(members(handle))) {
+    if (live_node(member)->made.serial < begun) forget_node(member);
+  }
+  return graphs_.add(handle, call.device, origin);
+}
+
 void GraphState::end_capture(const Call& call, const Origin& origin, const CaptureState& captures) {
   const Address handle = call.value("*pGraph");
   if (!handle) return;
+  const StreamCapture* capture = captures.of_stream(stream_of(call), call.thread);
   // A capture into a given graph hands that graph back.
-  Graph* graph = graphs_.find_live(handle);
-  if (!graph) graph = &graphs_.add(handle, call.device, origin);
-  if (const StreamCapture* capture = captures.of_stream(stream_of(call), call.thread)) {
-    for (const auto& [stream, count] : capture->origin().progress) graph->node_count += count;
-    if (capture->allocation) graph->memory_node = capture->allocation;
+  Graph* graph = capture && capture->graph == handle ? graphs_.find_live(handle) : nullptr;
+  if (!graph) graph = &add_graph(handle, call, origin, capture ? capture->begun().serial : origin.serial);
+  if (!capture) return;
+  for (const auto& [stream, count] : capture->origin().progress) graph->node_count += count;
+  if (capture->allocation) graph->memory_node = capture->allocation;
+}
+
+void GraphState::destroy_graph(Address handle, const Origin& origin) {
+  graphs_.release(handle, origin);
+  // One that is still there took this for late news of its predecessor. Nothing is then certain of its nodes.
+  Graph* successor = graphs_.find_live(handle);
+  if (successor) successor->all_nodes_seen = successor->edges_known = false;
+  for (const Address member : std::exchange(members_[handle], {})) {
+    GraphNode& node = *nodes_.find_live(member);
+    node.edges.clear();
+    node.releases_to_ignore = 0;
+    successor ? nodes_.forget(member) : nodes_.release(member, origin);
   }
+  members_.erase(handle);
 }
 
 void GraphState::add_node(const Call& call, const Origin& origin) {
-  GraphNode& node = nodes_.add(call.value("*pGraphNode"), call.device, origin);
+  const Address handle = call.value("*pGraphNode");
+  if (const GraphNode* predecessor = live_node(handle)) leave_graph(*predecessor);
+  GraphNode& node = nodes_.add(handle, call.device, origin);
   node.graph = call.value("graph");
+  members_[node.graph].insert(handle);
   Graph* graph = graphs_.find_live(node.graph);
   if (!graph) return;
   ++graph->node_count;
   if (is_one_of(call.api(), {Api::cudaGraphAddMemAllocNode, Api::cudaGraphAddMemFreeNode})) graph->memory_node = origin;
   const std::span<const Address> dependencies = items_of(call, "pDependencies[]");
   if (dependencies.size() != call.value("numDependencies")) graph->edges_known = false;
-  node.edges.reserve(dependencies.size());
-  for (const Address from : dependencies) node.edges.push_back({from, origin});
+  if (dependencies.empty()) return;
+  const auto made = std::make_shared<const Origin>(origin);
+  for (const Address from : dependencies) {
+    if (accepted_node(*graph, from)) node.edges.insert({from, made});
+  }
+}
+
+void GraphState::destroy_node(Address handle, const Origin& origin) {
+  GraphNode* node = nodes_.find_live(handle);
+  if (!node) return;
+  // It may be late news of another thread's node at this address.
+  const bool doubtful = node->releases_to_ignore > 0;
+  if (Graph* graph = graphs_.find_live(node->graph)) {
+    if (graph->node_count) --graph->node_count;
+    if (doubtful) graph->all_nodes_seen = false;
+  }
+  if (doubtful) return forget_node(handle);
+  leave_graph(*node);
+  node->edges.clear();
+  nodes_.release(handle, origin);
+}
+
+void GraphState::leave_graph(const GraphNode& node) {
+  const auto found = members_.find(node.graph);
+  found->second.erase(node.address);
+  if (found->second.empty()) members_.erase(found);
+}
+
+void GraphState::forget_node(Address handle) {
+  leave_graph(*live_node(handle));
+  nodes_.forget(handle);
+}
+
+// For a handle that the runtime has taken as a node of the graph, whatever we knew of it. Null if it was made unseen.
+GraphNode* GraphState::accepted_node(Graph& graph, Address handle) {
+  GraphNode* node = nodes_.find_live(handle);
+  if (node && node->graph == graph.address) return node;
+  if (node) forget_node(handle);
+  graph.all_nodes_seen = false;
+  return nullptr;
 }
 
 void GraphState::change_edges(const Call& call, std::size_t pairs, const Origin& origin) {
@@ -109,11 +168,23 @@ void GraphState::change_edges(const Call& call, std::size_t pairs, const Origin&
     graph->edges_known = false;
     return;
   }
+  const auto made = std::make_shared<const Origin>(origin);
   for (std::size_t index = 0; index < pairs; ++index) {
-    GraphNode* node = nodes_.find_live(to[index]);
-    if (node && adds) node->edges.push_back({from[index], origin});
-    if (node && !adds) std::erase_if(node->edges, [&](const Edge& edge) { return edge.from == from[index]; });
+    const GraphNode* earlier = accepted_node(*graph, from[index]);
+    GraphNode* later = accepted_node(*graph, to[index]);
+    if (!earlier || !later) continue;
+    // The runtime would have refused this, unless the driver API has changed edges.
+    if ((edge(from[index], to[index]) != nullptr) == adds) graph->edges_known = false;
+    later->edges.erase({from[index], nullptr});
+    if (adds) add_edge(*later, {from[index], made});
   }
+}
+
+// Edges from destroyed nodes are swept out once they must be the greater part.
+void GraphState::add_edge(GraphNode& to, const Edge& edge) {
+  to.edges.insert(edge);
+  if (to.edges.size() <= 2 * members(to.graph).size()) return;
+  std::erase_if(to.edges, [&](const Edge& each) { return !source(each); });
 }
 
 void GraphState::apply_failure(const Call& call, const Origin& origin) {
@@ -125,12 +196,6 @@ void GraphState::apply_failure(const Call& call, const Origin& origin) {
   if (done && *done < pairs) return change_edges(call, *done, origin);
   const bool refused_for_a_node = !done && graph->all_nodes_seen && call.has("from[]") && call.has("to[]");
   if (!refused_for_a_node) graph->edges_known = false;
-}
-
-void GraphState::destroy_node(Address handle, const Origin& origin) {
-  const GraphNode* node = nodes_.find_live(handle);
-  if (Graph* graph = node ? graphs_.find_live(node->graph) : nullptr; graph && graph->node_count) --graph->node_count;
-  nodes_.release(handle, origin);
 }
 
 std::uint64_t GraphState::nodes_in(Address graph) const {
@@ -148,18 +213,23 @@ const GraphNode* GraphState::live_node(Address handle) const {
   return found == nodes_.live().end() ? nullptr : &found->second;
 }
 
+const std::set<Address>& GraphState::members(Address graph) const {
+  static const auto* const none = new std::set<Address>;
+  const auto found = members_.find(graph);
+  return found == members_.end() ? *none : found->second;
+}
+
 const GraphNode* GraphState::source(const Edge& edge) const {
   const GraphNode* node = live_node(edge.from);
   // A node that is newer than the edge has only been given a destroyed one's address.
-  return node && node->made.serial < edge.made.serial ? node : nullptr;
+  return node && node->made.serial < edge.made->serial ? node : nullptr;
 }
 
 const Edge* GraphState::edge(Address from, Address to) const {
   const GraphNode* node = live_node(to);
   if (!node) return nullptr;
-  const auto found = std::find_if(node->edges.begin(), node->edges.end(),
-                                  [&](const Edge& edge) { return edge.from == from && source(edge); });
-  return found == node->edges.end() ? nullptr : &*found;
+  const auto found = node->edges.find({from, nullptr});
+  return found != node->edges.end() && source(*found) ? &*found : nullptr;
 }
 
 std::optional<std::size_t> GraphState::pairs_done(const Call& call) const {

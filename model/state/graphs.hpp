@@ -1,7 +1,9 @@
 // Graphs, their nodes and their executable forms.
 #pragma once
 
-#include <vector>
+#include <map>
+#include <memory>
+#include <set>
 
 #include "model/call.hpp"
 #include "model/state/captures.hpp"
@@ -16,7 +18,7 @@ bool changes_edges(Api api);
 
 struct Graph : Lifetime {
   std::uint64_t node_count = 0;       // of those that were seen
-  bool all_nodes_seen = false;        // none came from a capture or a clone
+  bool all_nodes_seen = false;        // none came from a capture, a clone or, as far as we know, the driver API
   bool edges_known = false;           // the `edges` of its seen nodes can be trusted
   std::optional<Origin> edges_added;  // the latest cudaGraphAddDependencies, which alone can close a cycle
   std::optional<Origin> memory_node;  // a call that gave it a node which allocates or frees
@@ -24,13 +26,15 @@ struct Graph : Lifetime {
 
 struct Edge {
   Address from = 0;
-  Origin made;
+  std::shared_ptr<const Origin> made;  // shared by all the edges of one call
+
+  bool operator<(const Edge& other) const { return from < other.from; }
 };
 
 // Only nodes that the program added itself; those of a capture or a clone are never seen.
 struct GraphNode : Lifetime {
   Address graph = 0;
-  std::vector<Edge> edges;  // that lead to it, also from nodes that have since been destroyed: see GraphState::source
+  std::set<Edge> edges;  // that lead to it, some from nodes that have since been destroyed: see GraphState::source
 };
 
 struct GraphExec : Lifetime {
@@ -50,6 +54,8 @@ class GraphState {
   // Null for one that was destroyed or never seen.
   const Graph* live_graph(Address handle) const;
   const GraphNode* live_node(Address handle) const;
+  // The live nodes that were seen to be added to it.
+  const std::set<Address>& members(Address graph) const;
 
   // The node that an edge comes from; null when it was destroyed or never seen.
   const GraphNode* source(const Edge& edge) const;
@@ -60,15 +66,22 @@ class GraphState {
   std::optional<std::size_t> pairs_done(const Call& call) const;
 
  private:
+  Graph& add_graph(Address handle, const Call& call, const Origin& origin, std::uint64_t begun);
   void end_capture(const Call& call, const Origin& origin, const CaptureState& captures);
+  void destroy_graph(Address handle, const Origin& origin);
   void add_node(const Call& call, const Origin& origin);
-  void change_edges(const Call& call, std::size_t pairs, const Origin& origin);
   void destroy_node(Address handle, const Origin& origin);
+  void leave_graph(const GraphNode& node);
+  void forget_node(Address handle);
+  GraphNode* accepted_node(Graph& graph, Address handle);
+  void change_edges(const Call& call, std::size_t pairs, const Origin& origin);
+  void add_edge(GraphNode& to, const Edge& edge);
   std::uint64_t nodes_in(Address graph) const;
 
   Registry<Graph> graphs_;
   Registry<GraphNode> nodes_;
   Registry<GraphExec> executables_;
+  std::map<Address, std::set<Address>> members_;  // also of graphs that were never seen, such as a child
 };
 
 }  // namespace cuwhy

@@ -49,7 +49,6 @@ void MemoryState::apply(const Call& call, const Origin& origin) {
     case Api::cudaIpcCloseMemHandle:
       allocations_.release(call.word_at(0), origin);
       break;
-
     case Api::cudaGetSymbolAddress:
       symbol_addresses_[call.value("*devPtr")] = call.value("symbol");
       break;

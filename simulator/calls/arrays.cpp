@@ -16,7 +16,6 @@ const Array& live_array(const Turn& turn, Address handle) {
 void allocate(const Turn& turn) {
   turn.gpu();
   const Array array = requested_array(turn.call);
-
   if (array.extent.width == 0) return turn.answer(Address{0});
   const Address handle = turn.machine.handles.make();
   turn.answer(handle);

@@ -82,8 +82,11 @@ void change_first_edges(const Turn& turn, std::uint64_t pairs) {
     const bool there =
         std::find(node.dependencies.begin(), node.dependencies.end(), from[index]) != node.dependencies.end();
     if (there == adds) throw Unplayable(adds ? "that edge is already there." : "that edge is not there.");
-    std::erase(node.dependencies, from[index]);
-    if (adds) node.dependencies.push_back(from[index]);
+    if (adds) {
+      node.dependencies.push_back(from[index]);
+    } else {
+      std::erase(node.dependencies, from[index]);
+    }
   }
 }
 

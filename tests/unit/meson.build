@@ -2,6 +2,7 @@ gtest = dependency('gtest', main: true, required: false)
 if gtest.found()
   unit_sources = files(
     'binaries_test.cpp',
+    'graphs_test.cpp',
     'launches_test.cpp',
     'memory_test.cpp',
     'text_test.cpp',
