@@ -48,6 +48,8 @@ class RunCommand : public Command {
         {"--timeout", &settings_.timeout, "Stop the program and its children after this long: 90, 10m, 1h", "TIME"},
         {"--ignore-program-exit", &settings_.ignore_program_exit,
          "In a simulated run, a program that fails is no reason for doubt"},
+        {"--allow-untraced", &settings_.allow_untraced,
+         "A CUDA process that is started without the library, beside traced ones, is no reason for doubt"},
         {"--inject", &settings_.injections, "Fail a call on purpose: cudaMalloc:3=cudaErrorMemoryAllocation",
          "CALL:N=ERROR"},
         outputs_.source_root_option(),
@@ -101,7 +103,9 @@ class RunCommand : public Command {
       UntracedWatch untraced(settings_.library);
       Job job = settings_.job(index, folder, scratch);
       job.is_awaited = [&](int pid) { return has_report(folder, pid); };
-      job.watch = [&](int pid) { untraced.look_at(pid); };
+      job.watch = [&](int pid) {
+        if (!settings_.allow_untraced) untraced.look_at(pid);
+      };
       const Outcome outcome{settings_, index, supervisor.run(job), untraced.gaps()};
       Report report = gather_reports(folder, outcome);
       if (suppressions_) suppressions_->apply(report);

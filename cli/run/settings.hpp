@@ -20,6 +20,7 @@ struct RunSettings {
   std::string library;
   bool sync = false;
   bool ignore_program_exit = false;
+  bool allow_untraced = false;
 
   // Fills in the defaults. Throws InputError, naming the option.
   void complete();

@@ -169,7 +169,7 @@ std::vector<Gap> UntracedWatch::gaps() const {
   for (const auto& [executable, pids] : found_) {
     gaps.push_back({"not-traced",
                     fmt::format("{} holds a CUDA runtime, but was started without {} in LD_PRELOAD. Keep that variable "
-                                "and those named CUWHY_* in its environment.",
+                                "and those named CUWHY_* in its environment, or pass --allow-untraced.",
                                 executable, kLibraryName),
                     std::nullopt, pids.size()});
   }

@@ -17,9 +17,9 @@ def gap_kinds(report):
     return [gap["kind"] for gap in report["gaps"]]
 
 
-def watched_run(folder, child, between_looks=lambda _: None):
+def watched_run(folder, child, between_looks=lambda _: None, options=()):
     """A traced process, then `child`, which is stopped once cuwhy has looked at the run's processes a few times."""
-    command = [COMMAND, "run", "--report", folder / "r.json", "--", "sh", "-c"]
+    command = [COMMAND, "run", *options, "--report", folder / "r.json", "--", "sh", "-c"]
     script = f"{player()} version; {child} ready sleep=600 & read line; kill $!; wait"
     with subprocess.Popen([*command, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as running:
         assert running.stdout.readline() == b"ready\n"
@@ -45,6 +45,11 @@ def test_a_cuda_process_without_the_library_is_a_gap(tmp_path, shared):
     status, report = watched_run(tmp_path, f"env -u LD_PRELOAD {program}")
     assert (status, report["calls"], gap_kinds(report)) == (3, 1, ["not-traced"])
     assert report["gaps"][0]["text"].startswith(f"{program.resolve()} holds a CUDA runtime")
+
+
+def test_processes_may_be_left_untraced_on_purpose_but_not_all_of_them(tmp_path):
+    assert watched_run(tmp_path, f"env -u LD_PRELOAD {player()}", options=["--allow-untraced"])[0] == 0
+    assert cuwhy("run", "--allow-untraced", "--", "env", "-u", "LD_PRELOAD", player(), "version").status == 3
 
 
 def test_other_processes_are_no_gap(tmp_path):
