@@ -1,4 +1,7 @@
-"""Files that release 0.1.0 wrote must open whole in every later one. Never write these fixtures again: add new ones."""
+"""Files that a release wrote must open whole in every later one. Never write these fixtures again: add new ones.
+
+The python-retry files are by 0.2.0, and the others by 0.1.0.
+"""
 
 import json
 import re
@@ -35,7 +38,9 @@ def without_wording(value):
     return list(map(without_wording, value)) if isinstance(value, list) else value
 
 
-@pytest.mark.parametrize("name", ["report-1.json", "run-report-1.json", "varied-trace-1.report.json"])
+@pytest.mark.parametrize(
+    "name", ["report-1.json", "run-report-1.json", "varied-trace-1.report.json", "python-retry-trace-1.report.json"]
+)
 def test_a_report(name):
     assert like(kept(name), checked_report(answer("show", FORMATS / name, "--format", "json"))) == kept(name)
     for format_name in ("text", "sarif", "junit", "html"):
@@ -49,6 +54,7 @@ def test_a_report(name):
         ("trace-1.jsonl", "report-1.json"),
         ("varied-trace-1.jsonl", "varied-trace-1.report.json"),
         ("fork-trace-1.jsonl", "fork-trace-1.report.json"),
+        ("python-retry-trace-1.jsonl", "python-retry-trace-1.report.json"),
     ],
 )
 def test_a_trace(trace, report):
