@@ -1,13 +1,25 @@
+import fcntl
 import os
 
 import pytest
-from support.programs import MissingToolkit
+from support.programs import CACHE, MissingToolkit
 from support.running import HAS_GPU
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not HAS_GPU:
         pytest.skip("needs a real GPU")
+
+
+@pytest.fixture(autouse=HAS_GPU)
+def turn_on_the_gpu(request):
+    """A test that fills the GPU's memory, or measures it, has it to itself. The queue stops others overtaking."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(CACHE / "gpu.lock", "w") as gpu:
+        with open(CACHE / "gpu-queue.lock", "w") as queue:
+            fcntl.flock(queue, fcntl.LOCK_EX)
+            fcntl.flock(gpu, fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH)
+        yield
 
 
 @pytest.hookimpl(hookwrapper=True)

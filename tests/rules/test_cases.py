@@ -48,6 +48,7 @@ def test_simulated(version, linkage):
 
 
 @pytest.mark.gpu
+@pytest.mark.alone
 @pytest.mark.parametrize("linkage", ["static", "shared"])
 @pytest.mark.parametrize("version", TOOLKITS)
 def test_on_a_real_gpu(version, linkage):

@@ -35,7 +35,12 @@ def examples_of(program):
 
 def each_example(wanted):
     cases = [
-        pytest.param(program, example, id=f"{program.family}-{program.toolkit}-{example.name}")
+        pytest.param(
+            program,
+            example,
+            id=f"{program.family}-{program.toolkit}-{example.name}",
+            marks=[pytest.mark.alone] if "alone" in example.needs else [],
+        )
         for program in all_programs("examples")
         for example in examples_of(program)
         if wanted(example)

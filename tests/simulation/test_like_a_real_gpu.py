@@ -69,6 +69,7 @@ def test_structures_have_each_runtimes_layout(version, driver):
 
 
 @pytest.mark.gpu
+@pytest.mark.alone
 @pytest.mark.parametrize("version", TOOLKITS)
 def test_the_recording_is_still_what_the_gpu_does(version):
     if json.loads(cuwhy("profile").stdout)["gpus"][0]["compute_capability"] != "9.0":

@@ -207,6 +207,7 @@ def test_with_no_gpu_there_is_nothing_to_measure():
 
 
 @pytest.mark.gpu
+@pytest.mark.alone
 def test_the_machines_gpu_is_measured():
     gpu = gpus("profile")[0]
     assert gpu["measured"] and 0 < gpu["context_memory"] < gpu["total_memory"]
