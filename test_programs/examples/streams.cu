@@ -211,8 +211,8 @@ EXAMPLE(graph_dependency_twice, "graph.bad-dependency", R"(pDependencies\[0\].an
 
 EXAMPLE(graph_long_list_repeats, "graph.bad-dependency", R"(\[7\].and.pDependencies\[40\])") {
   const cudaGraph_t graph = new_graph();
-  std::vector<cudaGraphNode_t> before;
-  for (int i = 0; i < 40; ++i) before.push_back(empty_node(graph));
+  std::vector<cudaGraphNode_t> before(40);
+  for (cudaGraphNode_t& each : before) each = empty_node(graph);
   MISTAKE(before.push_back(before[7]));
   const cudaKernelNodeParams launch{reinterpret_cast<void*>(tick), 1, 1};
   cudaGraphNode_t node;
