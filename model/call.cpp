@@ -1,7 +1,6 @@
 #include "model/call.hpp"
 
 #include <algorithm>
-#include <bit>
 
 namespace cuwhy {
 namespace {
@@ -35,10 +34,6 @@ std::uint64_t Call::value(const Field& field) const {
   const std::int32_t narrow = int_at(*this, field.offset);
   const bool is_signed = field.kind == FieldKind::Signed || field.kind == FieldKind::Enum;
   return is_signed ? static_cast<std::uint64_t>(std::int64_t{narrow}) : static_cast<std::uint32_t>(narrow);
-}
-
-float Call::float_value(std::string_view path) const {
-  return std::bit_cast<float>(static_cast<std::uint32_t>(value(path)));
 }
 
 std::optional<std::uint64_t> Call::first(FieldKind kind) const {

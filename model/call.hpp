@@ -38,7 +38,6 @@ struct Call {
   std::uint64_t value(const Field& field) const;
   std::int64_t signed_value(std::string_view path) const { return static_cast<std::int64_t>(value(path)); }
   int int_value(std::string_view path) const { return static_cast<int>(value(path)); }
-  float float_value(std::string_view path) const;
   // The first parameter of a kind, for values that sibling calls name differently ("stream", "hStream").
   std::optional<std::uint64_t> first(FieldKind kind) const;
 
