@@ -6,6 +6,7 @@
 
 #include <cerrno>
 
+#include "interpose/kept_errno.hpp"
 #include "model/call_lists.hpp"
 #include "model/launch_details.hpp"
 
@@ -110,14 +111,11 @@ bool result_overwrites(const Call& call, const Capture& list) {
 }  // namespace
 
 bool read_memory(Address address, void* into, std::size_t size) {
-  const int programs_errno = errno;
+  const KeptErrno kept;
   const iovec local{into, size};
   const iovec remote{reinterpret_cast<void*>(address), size};
   const ssize_t count = process_vm_readv(getpid(), &local, 1, &remote, 1, 0);
-  const bool whole =
-      count < 0 && errno != EFAULT ? read_through_pipe(address, into, size) : count == static_cast<ssize_t>(size);
-  errno = programs_errno;
-  return whole;
+  return count < 0 && errno != EFAULT ? read_through_pipe(address, into, size) : count == static_cast<ssize_t>(size);
 }
 
 void capture_inputs(Call& call, const StackBounds& live_stack) {

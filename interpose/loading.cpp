@@ -4,13 +4,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 
 #include "interpose/binding/loaded_object.hpp"
 #include "interpose/binding/profiled_program.hpp"
 #include "interpose/hook.hpp"
+#include "interpose/kept_errno.hpp"
 #include "interpose/probes/python.hpp"
 #include "interpose/session.hpp"
 #include "interpose/simulation/unsimulated.hpp"
@@ -47,7 +47,7 @@ void look_at_new_objects() {
   LoaderCounts counts;
   dl_iterate_phdr(read_counts, &counts);
   if (counts.loads == last_counts.loads) return;
-  const int programs_errno = errno;
+  const KeptErrno kept;
   if (counts.unloads != last_counts.unloads && session_if_made()) {
     forget_unwind_rules();
     session().code_was_unloaded();
@@ -59,7 +59,6 @@ void look_at_new_objects() {
     for_each_loaded_object(note_driver);
     find_python();
   }
-  errno = programs_errno;
 }
 
 int status_for(int programs_status) {

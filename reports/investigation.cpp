@@ -139,7 +139,11 @@ std::size_t Investigation::record(const Observed& observed, News& news) {
   const bool needs_no_rules = earlier != tried.end() && !retries_.is_recovered(earlier->second) &&
                               (earlier == same || !is_known_to_user(earlier->second));
   const std::size_t index = needs_no_rules ? earlier->second : describe(observed, news);
-  if (!needs_no_rules) (earlier == tried.end() ? tried.emplace_back() : *earlier) = {arguments, index};
+  if (earlier == tried.end()) {
+    tried.emplace_back(arguments, index);
+  } else if (!needs_no_rules) {
+    *earlier = {arguments, index};
+  }
   if (index != kNoFailure) {
     ++report_.failures[index].count;
   } else {

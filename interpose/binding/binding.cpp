@@ -151,13 +151,11 @@ class Binder {
 
 void bind_new_objects() {
   static constinit Binder* binder = nullptr;
-  const int program_errno = errno;
   for (const auto& object : newly_loaded_objects()) {
     if (!object.may_hold_runtime() || is_driver_library(object.soname())) continue;
     if (!binder) binder = new Binder;
     binder->bind(object);
   }
-  errno = program_errno;
 }
 
 }  // namespace cuwhy

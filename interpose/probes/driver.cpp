@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "interpose/output/files.hpp"
+#include "model/split.hpp"
 #include "model/text.hpp"
 
 namespace cuwhy {
@@ -154,9 +155,7 @@ std::optional<std::vector<std::string>> DriverApi::new_log_lines() const {
   // "[12:00:01.234][THREAD][CUDA][E] text"
   const std::string own_thread = fmt::format("[{}]", pthread_self());
   std::vector<std::string> lines;
-  for (std::string_view rest(log.data(), strnlen(log.data(), size)); !rest.empty();) {
-    const std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+  for (const std::string_view line : split({log.data(), strnlen(log.data(), size)}, '\n')) {
     if (line.find(own_thread) == std::string_view::npos) continue;
     // Each failure in the driver ends with a "Returning" line, and only the last can be this call's.
     if (!lines.empty() && lines.back().starts_with("Returning ")) lines.clear();

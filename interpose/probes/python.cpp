@@ -10,6 +10,7 @@
 #include <climits>
 
 #include "interpose/capture.hpp"
+#include "model/split.hpp"
 
 namespace cuwhy {
 namespace {
@@ -96,9 +97,9 @@ std::vector<Site> dumped_stack(Address thread) {
   close(ends[1]);
 
   std::vector<Site> sites;
-  for (std::size_t at = 0, end = 0; sites.size() < kMostFrames && (end = dump.find('\n', at)) != dump.npos;
-       at = end + 1) {
-    if (auto site = site_in(std::string_view(dump).substr(at, end - at))) sites.push_back(std::move(*site));
+  // A full pipe cuts the last line short.
+  for (const std::string_view line : split(std::string_view(dump).substr(0, dump.rfind('\n') + 1), '\n')) {
+    if (auto site = site_in(line); site && sites.size() < kMostFrames) sites.push_back(std::move(*site));
   }
   return sites;
 }
