@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from support.linking import shared_runtime
-from support.programs import ROOT, toolkit
+from support.programs import ROOT, line_ending, toolkit
 from support.running import cuwhy, traced
 
 SCRIPT = ROOT / "test_programs/frameworks/calls_from_python.py"
@@ -20,7 +20,7 @@ def python(request):
 
 
 def line_of(mark):
-    return [line.endswith(f"SITE: {mark}") for line in SCRIPT.read_text().splitlines()].index(True) + 1
+    return line_ending(SCRIPT, f"SITE: {mark}")
 
 
 def call_from(python, where, script=SCRIPT, **variables):

@@ -11,8 +11,10 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from support.programs import ROOT
+
 from real_programs import frameworks, running, samples
-from real_programs.running import ROOT, Program
+from real_programs.running import Program
 
 MOST_NAMES_LISTED = 12
 

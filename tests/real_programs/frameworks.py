@@ -3,7 +3,9 @@
 import os
 import sys
 
-from real_programs.running import ROOT, Program
+from support.programs import ROOT
+
+from real_programs.running import Program
 
 HEALTHY = {
     "PyTorch": "training data_loader graphs profiler mixed_precision libraries streams compiled distributed "

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
+from support.programs import ROOT
+
 LONGEST_RUN_SECONDS = 300
 OWN_VERDICT = re.compile(r"\b(?:pass(?:ed)?|fail(?:ed|ure)?|ok|errors?|success|waiv\w+)\b", re.IGNORECASE)
 

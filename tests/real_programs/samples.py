@@ -6,7 +6,9 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from real_programs.running import ROOT, Program
+from support.programs import nvcc, toolkit
+
+from real_programs.running import Program
 
 SAMPLES = """
     alignedTypes asyncAPI bandwidthTest bf16TensorCoreGemm binaryPartitionCG binomialOptions BlackScholes c++11_cuda
@@ -47,12 +49,8 @@ NOT_CLEAN: dict[str, tuple[str, str]] = {
 WRONG_TARGET = ("target.no-code-for-gpu", "target.no-code-for-gpu")
 
 
-def toolkit(name: str) -> Path:
-    return Path(subprocess.check_output([ROOT / "scripts/toolkit", name], text=True).strip())
-
-
 def build(folder: Path, jobs: int) -> None:
-    samples, cuda = toolkit("samples"), toolkit("11.8")
+    samples, compiler = toolkit("samples"), nvcc("11.8")
 
     def build_one(name: str, target: str) -> None:
         (source,) = samples.glob(f"Samples/*/{name}")
@@ -67,7 +65,7 @@ def build(folder: Path, jobs: int) -> None:
         flags = [flag for mark, needed in FLAGS_BY_MARK.items() if re.search(mark, makefile) for flag in needed]
         flags += [f"-I{source}", f"-I{source}/inc"]
         flags += [f"-gencode=arch=compute_{target},code=sm_{target}", f"-I{samples}/Common", "-w", "-Xcompiler=-g1,-O1"]
-        subprocess.run([cuda / "bin/nvcc", "-ccbin", "g++-11", *sources, *flags, "-o", program], check=True)
+        subprocess.run([*compiler, *sources, *flags, "-o", program], check=True)
 
     with ThreadPoolExecutor(jobs) as pool:
         wanted = [(name, "90") for name in SAMPLES] + [(name, "75") for name in FOR_WRONG_TARGET]

@@ -1,6 +1,6 @@
 """The program of scenarios in test_programs/process/lives.cu."""
 
-from support.programs import ROOT, build
+from support.programs import build, line_ending
 
 SOURCE = "test_programs/process/lives.cu"
 
@@ -10,10 +10,7 @@ def lives(version="13.0", *flags, **options):
 
 
 def line_of(mark):
-    (number,) = (
-        n for n, line in enumerate((ROOT / SOURCE).read_text().splitlines(), 1) if line.endswith(f"SITE: {mark}")
-    )
-    return number
+    return line_ending(SOURCE, f"SITE: {mark}")
 
 
 def lines_in(failures):

@@ -5,7 +5,7 @@ import os
 import pty
 import subprocess
 
-from support.programs import ROOT, build
+from support.programs import ROOT, build, line_ending
 from support.running import COMMAND, checked_report, cuwhy
 
 SOURCE = "test_programs/command/player.cu"
@@ -17,9 +17,7 @@ def player():
 
 
 def line_of(comment):
-    lines = (ROOT / SOURCE).read_text().splitlines()
-    [number] = [number for number, line in enumerate(lines, 1) if line.endswith(f"// {comment}")]
-    return number
+    return line_ending(SOURCE, f"// {comment}")
 
 
 def run_player(folder, *steps, options=(), program=None, **variables):

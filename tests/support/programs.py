@@ -27,6 +27,13 @@ def toolkit(name: str) -> Path:
     return Path(fetched.stdout.strip())
 
 
+def line_ending(source: str | Path, ending: str) -> int:
+    """The number of the source's one line that ends so."""
+    lines = (ROOT / source).read_text().splitlines()
+    (number,) = (number for number, line in enumerate(lines, 1) if line.endswith(ending))
+    return number
+
+
 def nvcc(version: str) -> list[str]:
     host_compiler = ["-ccbin", "g++-11"] if version == "11.8" else []
     return [str(toolkit(version) / "bin/nvcc"), *host_compiler, f"-L{toolkit(version)}/lib64"]
