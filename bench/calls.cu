@@ -1,29 +1,25 @@
-// Times loops of runtime calls. It reads "LOOP COUNT" lines and answers each with the nanoseconds that one turn took,
-// so that bench/run can alternate between processes every few milliseconds.
+// Times loops of runtime calls.
 #include <cuda_runtime.h>
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
-#include <cstdio>
 #include <fstream>
 #include <functional>
-#include <iostream>
-#include <map>
 #include <string>
 #include <thread>
 #include <vector>
+
+#include "loops.hpp"
 
 namespace {
 
 __global__ void increment(int* value) { ++*value; }
 
-template <class Turn>
-double timed(long count, Turn turn) {
-  const auto start = std::chrono::steady_clock::now();
-  for (long index = 0; index < count; ++index) turn();
-  const std::chrono::duration<double, std::nano> taken = std::chrono::steady_clock::now() - start;
-  return taken.count() / static_cast<double>(count);
+__global__ void iterate(float* values) {
+  const unsigned place = blockIdx.x * blockDim.x + threadIdx.x;
+  float value = values[place];
+  for (int step = 0; step < 256; ++step) value = value * value + 0.25F;
+  values[place] = value;
 }
 
 double get_device(long count) {
@@ -68,6 +64,19 @@ double malloc_and_free(long count, size_t live) {
   });
 }
 
+// The GPU is the limit here, so the wait is timed too.
+double kernel_bound(long count) {
+  constexpr int kBlocks = 1 << 16;
+  constexpr int kThreads = 256;
+  static float* values = nullptr;
+  if (!values) cudaMalloc(&values, sizeof(float) * kBlocks * kThreads);
+  long left = count;
+  return timed(count, [&] {
+    iterate<<<kBlocks, kThreads>>>(values);
+    if (--left == 0) cudaDeviceSynchronize();
+  });
+}
+
 // Anonymous memory alone: pages of files can be dropped, and are shared.
 double resident_kib(long /*count*/) {
   std::ifstream status("/proc/self/status");
@@ -94,7 +103,7 @@ int main(int argc, char** /*argv*/) {
     cudaMallocAsync(&pointer, 256, stream);
     cudaFreeAsync(pointer, stream);
   };
-  const std::map<std::string, std::function<double(long)>> loops{
+  const Loops loops{
       {"get_device", get_device},
       {"get_device_16",
        [](long count) { return median_of_threads(16, [&](int /*index*/) { return get_device(count); }); }},
@@ -105,13 +114,8 @@ int main(int argc, char** /*argv*/) {
       {"malloc_100", [](long count) { return malloc_and_free(count, 100); }},
       {"malloc_100000", [](long count) { return malloc_and_free(count, 100000); }},
       {"failure", [](long count) { return timed(count, [] { cudaMalloc(static_cast<void**>(nullptr), 1); }); }},
+      {"kernel", kernel_bound},
       {"resident_kib", resident_kib},
   };
-  std::string name;
-  for (long count = 0; std::cin >> name >> count;) {
-    const double answer = loops.at(name)(count);
-    cudaStreamSynchronize(stream);
-    std::printf("%f\n", answer);
-    std::fflush(stdout);
-  }
+  serve(loops, [&] { cudaStreamSynchronize(stream); });
 }

@@ -1,5 +1,5 @@
-// Preloaded, it subscribes to every runtime call. It does nothing with them, unless CUPTI_COUNTS names a file for the
-// number of calls of each function.
+// Preloaded, it subscribes to every runtime call, or with CUPTI_DRIVER to every driver call. It does nothing with them,
+// unless CUPTI_COUNTS names a file for the number of calls of each function.
 #include <cupti.h>
 
 #include <cstdlib>
@@ -22,9 +22,10 @@ void on_call(void* /*data*/, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /
 
 [[gnu::constructor]] void subscribe() {
   if (std::getenv("CUPTI_COUNTS")) counts = new std::map<std::string, long>;
+  const auto domain = std::getenv("CUPTI_DRIVER") ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API;
   CUpti_SubscriberHandle subscriber = nullptr;
   if (cuptiSubscribe(&subscriber, on_call, nullptr) != CUPTI_SUCCESS ||
-      cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API) != CUPTI_SUCCESS) {
+      cuptiEnableDomain(1, subscriber, domain) != CUPTI_SUCCESS) {
     std::abort();
   }
 }

@@ -12,6 +12,7 @@ HEALTHY = {
     "expandable_segments",
     "CuPy": "arrays own_kernel_in_graph",
     "JAX": "gradient libraries",
+    "Triton": "own_kernel autotuned",
 }
 OTHERS = [
     ("PyTorch", "allocator_retry", "clean, handled"),
@@ -23,6 +24,7 @@ OTHERS = [
     ("PyTorch", "fall_back_to_cpu", "environment.devices-hidden"),
     ("CuPy", "pool_retry", "clean, handled"),
     ("CuPy", "bad_copy", "copy.exceeds-allocation"),
+    ("Triton", "far_load", "fault.bad-access"),
     ("JAX", "refused_by_its_allocator", "clean"),  # no CUDA call fails, so cuwhy has nothing to say
 ]
 FILLING_THE_GPU = {"allocator_retry", "out_of_memory", "pool_retry"}
