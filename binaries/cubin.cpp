@@ -69,7 +69,9 @@ void set_parameter(KernelResources& kernel, Bytes value, std::uint32_t size) {
   const std::size_t ordinal = word(value, 1) & 0xffff;
   if (ordinal >= kMostParameters) throw InputError("a kernel has an impossible number of parameters");
   if (ordinal >= kernel.parameter_sizes.size()) kernel.parameter_sizes.resize(ordinal + 1);
+  kernel.parameter_offsets.resize(kernel.parameter_sizes.size());
   kernel.parameter_sizes[ordinal] = static_cast<int>(size);
+  kernel.parameter_offsets[ordinal] = static_cast<int>(word(value, 1) >> 16);
 }
 
 void read_own_attributes(Bytes info, KernelResources& kernel) {

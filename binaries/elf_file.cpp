@@ -6,7 +6,8 @@ namespace cuwhy {
 namespace {
 
 constexpr std::uint64_t kMostSegments = 256;
-constexpr std::uint64_t kMostSections = 1 << 20;
+// A core dump has three for each thread.
+constexpr std::uint64_t kMostSections = 1 << 22;
 
 }  // namespace
 

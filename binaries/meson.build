@@ -26,3 +26,13 @@ foreach name : ['capstone', 'lz4', 'zstd']
 endforeach
 binaries = declare_dependency(dependencies: binaries_needs,
   link_with: static_library('binaries', binaries_sources, dependencies: binaries_needs, cpp_pch: precompiled))
+
+# Only the command reads core dumps.
+dumps_needs = [binaries]
+foreach name : ['dw', 'elf', 'z']
+  dumps_needs += compiler.find_library(name, static: true)
+endforeach
+dumps_sources = files('dump/core_dump.cpp', 'dump/fault.cpp', 'dump/line_table.cpp', 'dump/loaded_cubin.cpp',
+  'dump/machine_code.cpp')
+dumps = declare_dependency(dependencies: dumps_needs,
+  link_with: static_library('dumps', dumps_sources, dependencies: dumps_needs, cpp_pch: precompiled))

@@ -35,6 +35,7 @@ struct KernelResources {
   int max_threads = 0;                              // __launch_bounds__; 0 for none
   std::array<std::uint32_t, 3> required_cluster{};  // __cluster_dims__ or __block_size__; 0s for none
   std::vector<int> parameter_sizes;
+  std::vector<int> parameter_offsets;             // only from machine code, and not kept in a trace
   std::array<std::uint32_t, 3> required_block{};  // __block_size__; 0s for none
   std::uint32_t max_cluster_blocks = 0;           // the third argument of __launch_bounds__; 0 for none
   bool needs_cluster = false;                     // __cluster_dims__, even an empty one

@@ -7,10 +7,12 @@
 #include <sstream>
 
 #include "binaries/code_image.hpp"
+#include "binaries/dump/fault.hpp"
 #include "binaries/fat_binary.hpp"
 #include "binaries/inspection.hpp"
 #include "binaries/prologue.hpp"
 #include "binaries/runtimes.hpp"
+#include "investigation/located_fault.hpp"
 #include "investigation/suppressions/suppressions.hpp"
 #include "investigation/trace/reader.hpp"
 #include "kernels/program.hpp"
@@ -66,6 +68,19 @@ void read_fat_binary(Bytes bytes) {
 
 void read_image(Bytes bytes) { CodeImage(bytes).fact(); }
 
+void read_dump(Bytes bytes) {
+  const DumpedFault fault = fault_in_dump(bytes);
+  // Its own launch, and memory behind its first argument.
+  Aftermath aftermath{
+      .launches = {{.kernel = fault.launch.kernel, .grid = fault.launch.grid, .block = fault.launch.block}}};
+  if (!fault.launch.arguments.empty() && fault.launch.arguments.front().size() >= sizeof(Address)) {
+    aftermath.memory = {
+        {.start = read_at<Address>(fault.launch.arguments.front(), 0, ""), .size = 4000, .made = Origin{}}};
+  }
+  FactLog facts;
+  write_in_every_format({.failures = {describe_located(fault, aftermath, facts)}});
+}
+
 void read_ptx_text(Bytes bytes) {
   const auto module = std::make_shared<const kernels::Module>(std::vector{std::string(as_text(bytes))});
   for (std::uint32_t index = 0; index < module->functions.size(); ++index) {
@@ -105,7 +120,8 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
       {"--reader=elf", read_elf},         {"--reader=fat-binary", read_fat_binary},
       {"--reader=trace", read_trace},     {"--reader=report", read_report},
       {"--reader=profile", read_profile}, {"--reader=suppressions", read_suppressions},
-      {"--reader=ptx", read_ptx_text},    {"--reader=image", read_image}};
+      {"--reader=ptx", read_ptx_text},    {"--reader=image", read_image},
+      {"--reader=dump", read_dump}};
   for (const char* argument : std::span(*arguments, *count)) {
     if (readers.contains(argument)) chosen_reader = readers.at(argument);
   }

@@ -8,8 +8,9 @@ from pathlib import Path
 from support.linking import FOLDER, program, work_object
 from support.programs import ROOT, build
 from support.running import LIBRARY, cuwhy, run
+from support.staged_faults import access_dump
 
-READERS = ["elf", "fat-binary", "image", "profile", "ptx", "report", "suppressions", "trace"]
+READERS = ["dump", "elf", "fat-binary", "image", "profile", "ptx", "report", "suppressions", "trace"]
 
 
 def write_binaries(corpus):
@@ -29,6 +30,12 @@ def write_ptx(corpus):
 def write_images(corpus):
     for form in ("ptx", "cubin", "fatbin"):
         shutil.copy(build("test_programs/driver/kernels.cu", "13.0", f"-{form}", debug=False), corpus / "image" / form)
+
+
+def write_dumps(corpus):
+    addresses = {thread: (1 << 40) + 4000 + 4 * thread for thread in range(4)}
+    for kernel, instruction in [("fill", "STG"), ("mark", "STG"), ("count", "RED"), ("stage", "STS")]:
+        (corpus / "dump" / kernel).write_bytes(access_dump(kernel, (1, 32), [1 << 40] * 4, instruction, addresses))
 
 
 def write_runs(corpus):
@@ -56,6 +63,7 @@ def main():
     write_binaries(corpus)
     write_ptx(corpus)
     write_images(corpus)
+    write_dumps(corpus)
     write_runs(corpus)
     write_profiles(corpus)
     for reader in READERS:
