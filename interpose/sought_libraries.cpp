@@ -44,6 +44,11 @@ namespace {
 // The stems that were sought and are not loaded yet. There are fewer stems than places.
 constinit std::array<std::atomic<const char*>, 32> awaited{};
 
+// The hash of the path that this thread has asked for, until that is loaded.
+__thread std::size_t awaited_path __attribute__((tls_model("initial-exec"))) = 0;
+
+std::size_t hash_of(std::string_view path) { return std::hash<std::string_view>()(path); }
+
 void tell(char mark, std::string_view name) {
   const char* path = std::getenv("CUWHY_SOUGHT_LIBRARIES");
   if (!path) return;
@@ -67,9 +72,29 @@ void note_sought(std::string_view stem, std::string_view name) {
   tell('?', name);
 }
 
+// It may fail for want of one of CUDA's, unless the process has that already.
+void note_path(std::string_view path) {
+  bool loaded = false;
+  std::string held;
+  for_each_loaded_object([&](const LoadedObject& object) {
+    loaded = loaded || object.name == path;
+    if (!cuda_stem_of(object.name).empty()) held.append(object.soname()) += ':';
+  });
+  if (loaded || path.find('\n') != std::string_view::npos) return;
+  awaited_path = hash_of(path);
+  tell('>', fmt::format("{} {}", held, path));
+}
+
 }  // namespace
 
 void note_found_libraries() {
+  if (awaited_path) {
+    for_each_loaded_object([](const LoadedObject& object) {
+      if (hash_of(object.name) != awaited_path) return;
+      awaited_path = 0;
+      tell('<', object.name);
+    });
+  }
   for (auto& place : awaited) {
     const char* stem = place;
     if (stem && is_loaded(stem) && place.exchange(nullptr)) tell('+', stem);
@@ -81,8 +106,11 @@ extern "C" [[gnu::used]] void* cuwhy_before_dlopen(const char* name, int flags) 
   static constinit std::atomic<void*> next = nullptr;
   // Another preloaded library may wrap dlsym: it would call dlopen, or find this one.
   if (!next) next = reinterpret_cast<decltype(&dlsym)>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"))(RTLD_NEXT, "dlopen");
-  const std::string_view stem = name && (flags & RTLD_NOLOAD) == 0 ? cuda_stem_of(name) : std::string_view();
-  if (!stem.empty() && environ && std::getenv("CUWHY_SOUGHT_LIBRARIES")) aside([&] { note_sought(stem, name); });
+  if (!name || (flags & RTLD_NOLOAD) != 0 || !environ || !std::getenv("CUWHY_SOUGHT_LIBRARIES")) return next;
+  aside([&] {
+    if (const std::string_view stem = cuda_stem_of(name); !stem.empty()) note_sought(stem, name);
+    if (*name == '/') note_path(name);
+  });
   return next;
 }
 

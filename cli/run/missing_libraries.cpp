@@ -1,33 +1,65 @@
 #include "cli/run/missing_libraries.hpp"
 
+#include <algorithm>
 #include <map>
+#include <set>
 
 #include "analyzers/environment/machine.hpp"
 #include "base/files.hpp"
 #include "base/split.hpp"
+#include "cli/run/unloadable.hpp"
 #include "machine/libraries.hpp"
 
 namespace cuwhy {
 
-std::vector<std::string> libraries_sought_in_vain(const std::string& folder) {
-  constexpr std::size_t kLargestFile = 16 << 20;
-  const std::string text = read_start(folder + std::string(kSoughtLibrariesFile), kLargestFile);
+namespace {
+
+struct Sought {
   std::map<std::pair<std::string_view, std::string_view>, std::string_view> names;  // by stem and process
+  std::map<std::pair<std::string_view, std::string_view>, std::string_view> paths;  // what the process held, likewise
+};
+
+Sought sought_in(std::string_view text) {
+  Sought sought;
   for (const std::string_view line : split(text, '\n')) {
     const std::string_view process = line.substr(0, line.find(' '));
     if (line.size() < process.size() + 3) continue;
+    const char mark = line[process.size() + 1];
     const std::string_view name = line.substr(process.size() + 3);
-    if (line[process.size() + 1] == '+') {
-      names.erase({name, process});
-    } else {
-      // Of the names that a framework tries, one with a version says most.
-      std::string_view& kept = names[{cuda_stem_of(name), process}];
-      if (kept.empty() || kept.ends_with(".so")) kept = name;
+    if (mark == '+') sought.names.erase({name, process});
+    if (mark == '<') sought.paths.erase({name, process});
+    if (mark == '>') sought.paths[{name.substr(name.find(' ') + 1), process}] = name.substr(0, name.find(' '));
+    if (mark != '?') continue;
+    // Of the names that a framework tries, one with a version says most.
+    std::string_view& kept = sought.names[{cuda_stem_of(name), process}];
+    if (kept.empty() || kept.ends_with(".so")) kept = name;
+  }
+  return sought;
+}
+
+}  // namespace
+
+std::vector<MissingLibrary> libraries_sought_in_vain(const std::string& folder) {
+  constexpr std::size_t kLargestFile = 16 << 20;
+  constexpr std::size_t kMostExamined = 64;
+  const std::string text = read_start(folder + std::string(kSoughtLibrariesFile), kLargestFile);
+  const Sought sought = sought_in(text);
+  std::vector<MissingLibrary> missing;
+  const auto add = [&](std::string_view name, std::string_view needed_by) {
+    const auto is_same = [&](const MissingLibrary& known) { return cuda_stem_of(known.name) == cuda_stem_of(name); };
+    if (std::ranges::none_of(missing, is_same)) missing.push_back({std::string(name), std::string(needed_by)});
+  };
+  std::set<std::string_view> examined, explained;
+  for (const auto& [key, held] : sought.paths) {
+    if (examined.size() == kMostExamined || !examined.insert(key.first).second) continue;
+    for (const std::string& name : missing_libraries(std::string(key.first))) {
+      if (cuda_stem_of(name).empty() || held.find(name + ':') != std::string_view::npos) continue;
+      add(name, key.first);
+      explained.insert(key.first);
     }
   }
-  std::vector<std::string> missing;
-  for (const auto& [key, name] : names) {
-    if (missing.empty() || cuda_stem_of(missing.back()) != key.first) missing.emplace_back(name);
+  for (const auto& [key, name] : sought.names) {
+    if (!explained.contains(name)) add(name, "");
   }
   return missing;
 }

@@ -20,7 +20,10 @@ std::string loader_of(const std::string& program) {
     const MappedFile file(program);
     const ElfFile elf(file.bytes());
     const Elf64_Phdr* segment = elf.segment(PT_INTERP);
-    const std::string_view loader = segment ? string_at(elf.contents(*segment), 0) : "";
+    const bool is_library = !segment && elf.header().e_machine == EM_X86_64 && !elf.dynamic_values(DT_NEEDED).empty();
+    const std::string_view loader = segment      ? string_at(elf.contents(*segment), 0)
+                                    : is_library ? "/lib64/ld-linux-x86-64.so.2"
+                                                 : "";
     return std::string(base_name(loader).starts_with("ld-linux") ? loader : "");
   } catch (const InputError&) {
     return "";

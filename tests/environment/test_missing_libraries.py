@@ -56,6 +56,20 @@ def test_the_loader_cannot_find_it(said):
     assert "cannot find libcudart.so.99. What is installed is libcudart.so.98" in words
 
 
+@pytest.mark.parametrize("held", [False, True])
+def test_it_is_missing_beneath_the_file_that_dlopen_was_given(said, held):
+    def library(name, *needed):
+        flags = ["-shared", "-fPIC", f"-Wl,-soname,{name}", "-Wl,--no-as-needed", *needed]
+        return build_host("test_programs/command/empty.cpp", *flags, name=name)
+
+    runtime = library("libcudart.so.99")
+    plugin = library("libplugin.so", runtime, library("libcudnn.so.99"))
+    script = LOAD.replace("except OSError", "except (OSError, AttributeError)")
+    words = said(sys.executable, "-c", script, 1, *[runtime] * held, plugin)[1]
+    assert f"dlopen could not load {plugin}, which needs libcudnn.so.99. No libcudnn of any version" in words
+    assert ("which needs libcudart.so.99. What is installed is libcudart.so.98" in words) != held
+
+
 def test_dlopen_keeps_its_callers_search_path(tmp_path):
     (tmp_path / "own").mkdir()
     (tmp_path / "own/libcudart.so.97").symlink_to(shared_runtime("13.0"))
