@@ -34,7 +34,7 @@ struct Inquiry {
   bool simulated() const;
   // 11080 for 11.8.
   int runtime_version() const { return call.runtime_version; }
-  Site site_of(const Origin& origin) const { return user_site(origin.stack.frames(), facts); }
+  Site site_of(const Origin& origin) const { return cuwhy::site_of(origin, facts); }
 };
 
 // A rule's answer. Summaries, evidence and fixes are sentences that start in lower case and end with a full stop.

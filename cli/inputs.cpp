@@ -157,7 +157,7 @@ Report load_reports(const std::vector<std::string>& paths) {
   return std::move(merger).finish();
 }
 
-Report load_trace(const std::string& path, bool with_progress, const CallVisitor& visit) {
+Report load_trace(const std::string& path, bool with_progress, ReplayOptions options) {
   return reading(path, [&](Input& input) {
     constexpr std::size_t kHead = 64;
     if (input.peek().substr(0, kHead).find(kReportFormat) != std::string_view::npos) {
@@ -165,7 +165,8 @@ Report load_trace(const std::string& path, bool with_progress, const CallVisitor
     }
     ProgressLine progress(with_progress, input.size());
     std::istream stream(&input);
-    return replay_trace(stream, {visit, [&](std::uint64_t bytes) { progress.update(bytes); }});
+    options.progress = [&](std::uint64_t bytes) { progress.update(bytes); };
+    return replay_trace(stream, options);
   });
 }
 

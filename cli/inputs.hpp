@@ -12,7 +12,7 @@ Report load_report(const std::string& path);
 Report load_reports(const std::vector<std::string>& paths);
 
 // Shows its progress on standard error, if `with_progress` and that is a terminal.
-Report load_trace(const std::string& path, bool with_progress, const CallVisitor& visit = {});
+Report load_trace(const std::string& path, bool with_progress, ReplayOptions options = {});
 
 // From now on, a lack of memory ends the command with one message. An exception would not do: taking a JSON value
 // apart needs memory, so the unwinding would abort.

@@ -8,10 +8,12 @@ cli_sources = files(
   'inputs.cpp',
   'inspect_command.cpp',
   'inspection_output.cpp',
+  'locating.cpp',
   'main.cpp',
   'outputs.cpp',
   'profile_command.cpp',
   'report_commands.cpp',
+  'run/dumps.cpp',
   'run/gathering.cpp',
   'run/missing_libraries.cpp',
   'run/preload.cpp',
@@ -32,6 +34,6 @@ configure_file(output: 'installation.hpp', input: 'installation.hpp.in', configu
   'libdir': get_option('prefix') / get_option('libdir'),
 })
 install_man('cuwhy.1')
-cuwhy = executable('cuwhy', cli_sources, rule_pages, dependencies: [investigation, simulator, binaries, machine], install: true,
+cuwhy = executable('cuwhy', cli_sources, rule_pages, dependencies: [investigation, simulator, dumps, machine], install: true,
   override_options: seldom_run, cpp_pch: precompiled,
   link_args: ['-static-libstdc++', '-static-libgcc', '-Wl,--gc-sections'])

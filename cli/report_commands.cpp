@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/inputs.hpp"
+#include "cli/locating.hpp"
 #include "cli/outputs.hpp"
 #include "cli/run/settings.hpp"
 #include "investigation/suppressions/suppressions.hpp"
@@ -94,21 +95,27 @@ class AnalyzeCommand : public Command {
   std::string examples() const override {
     return "  cuwhy analyze app.jsonl\n"
            "  cuwhy analyze app.jsonl --report app.json --check\n"
+           "  cuwhy analyze --dump 4242-node1.core 4242-node1.jsonl\n"
            "  xz -dc app.jsonl.xz | cuwhy analyze - -o app.html";
   }
 
   std::vector<Option> options() override {
     std::vector<Option> options = presentation_.options();
+    options.push_back({"--dump", &dump_, "A GPU's core dump from the same process, which locates its fault", "FILE"});
     options.push_back({"TRACE", &path_, "From `cuwhy run --trace` or CUWHY_TRACE; - is standard input", "", true});
     return options;
   }
 
   int run() override {
-    presentation_.prepare({path_});
-    return presentation_.present(load_trace(path_, true));
+    presentation_.prepare({path_, dump_});
+    const auto locate = [&](Report& report, const std::optional<Aftermath>& aftermath, FactLog& facts) {
+      locate_fault(report, dump_, aftermath, facts);
+    };
+    return presentation_.present(load_trace(path_, true, {.conclude = locate}));
   }
 
  private:
+  std::string dump_;
   std::string path_;
   Presentation presentation_;
 };

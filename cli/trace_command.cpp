@@ -34,7 +34,7 @@ void require_function(const std::string& pattern) {
     if (is_named(function, pattern)) return;
     names.emplace(name_of(function.named));
   }
-  throw InputError(fmt::format("--call: no runtime function is called {}; did you mean {}?", pattern,
+  throw InputError(fmt::format("--call: no function is called {}; did you mean {}?", pattern,
                                nearest_words(pattern, {names.begin(), names.end()}, 1).front()));
 }
 
@@ -75,7 +75,7 @@ class TraceCommand : public Command {
     patterns_ = patterns_in(patterns_);
     // Progress would get in among the lines, also through a pager.
     const Report report = load_trace(
-        path_, count_, [this](const Call& call, const State& state, Facts& facts) { visit(call, state, facts); });
+        path_, count_, {[this](const Call& call, const State& state, Facts& facts) { visit(call, state, facts); }});
     if (count_) print_counts();
     std::fflush(stdout);
     for (const Failure& failure : report.failures) {

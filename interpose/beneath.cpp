@@ -1,6 +1,9 @@
 #include "interpose/beneath.hpp"
 
+#include "interpose/aside.hpp"
+#include "interpose/pointees.hpp"
 #include "interpose/running_call.hpp"
+#include "interpose/session.hpp"
 
 namespace cuwhy {
 namespace {
@@ -15,23 +18,35 @@ bool is_telling(const RawCall& call) {
   return call.api() == Api::cuInit || lasts(call) || std::ranges::count(kErrors, call.error) > 0;
 }
 
-}  // namespace
-
-Word watched_call(ThreadRecord& thread, const EntryFrame& frame, const Hook& hook) {
-  const Word result = forward(hook, frame);
-  if (static_cast<int>(result) == 0 || hook.function->returns != Returns::Error) return result;
-  RawCall& kept = thread.beneath;
-  if (kept.function && lasts(kept)) return result;
+RawCall call_at(const ThreadRecord& thread, const EntryFrame& frame, const Hook& hook) {
   RawCall call{.function = hook.function,
                .runtime_version = hook.runtime_version,
                .thread = thread.number,
                .device = thread.device,
                .runtime = hook.runtime};
-  read_result(call, result);
-  if (!is_telling(call)) return result;
   std::memcpy(call.bytes.data(), frame.registers.data(), sizeof frame.registers);
   keep_stack_words(call, frame);
-  kept = call;
+  return call;
+}
+
+[[gnu::noinline]] void follow_launch(const ThreadRecord& thread, const EntryFrame& frame, const Hook& hook) {
+  RawCall launch = call_at(thread, frame, hook);
+  keep_inputs(launch, live_stack(thread, frame));
+  aside([&] { session().follow_inside(launch, *thread.running); });
+}
+
+}  // namespace
+
+Word watched_call(ThreadRecord& thread, const EntryFrame& frame, const Hook& hook) {
+  const Word result = forward(hook, frame);
+  if (static_cast<int>(result) == 0 && is_launch(hook.function->api) && session().locates())
+    follow_launch(thread, frame, hook);
+  if (static_cast<int>(result) == 0 || hook.function->returns != Returns::Error) return result;
+  RawCall& kept = thread.beneath;
+  if (kept.function && lasts(kept)) return result;
+  RawCall call = call_at(thread, frame, hook);
+  read_result(call, result);
+  if (is_telling(call)) kept = call;
   return result;
 }
 

@@ -2,10 +2,14 @@
 
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <csignal>
+#include <cstdio>
 #include <ctime>
 
+#include "api/unlisted.hpp"
+#include "base/text.hpp"
 #include "interpose/aside.hpp"
 #include "interpose/pointees.hpp"
 #include "interpose/session.hpp"
@@ -36,11 +40,57 @@ void report_crash_in(RawCall& call, const ThreadRecord& thread, int number) {
   }
 }
 
+// Whether the signal came from the driver's own code, and not from a callback of the program's that it called.
+bool came_from_driver() {
+  struct Search {
+    bool past_signal = false;
+    std::string file;
+  } search;
+  const auto look = [](_Unwind_Context* context, void* data) {
+    auto& found = *static_cast<Search*>(data);
+    int interrupted = 0;
+    const Address address = _Unwind_GetIPInfo(context, &interrupted);
+    const auto object = object_at(address);
+    found.past_signal = found.past_signal || interrupted;
+    found.file = found.past_signal && object ? base_name(object->path) : "";
+    return found.file.empty() || fits_any("libc.so* libc-* libpthread*", found.file) ? _URC_NO_REASON
+                                                                                     : _URC_END_OF_STACK;
+  };
+  _Unwind_Backtrace(look, &search);
+  return fits_any("libcuda.so* libcudadebugger.so*", search.file);
+}
+
+// False if the signal is not the driver's way to end the process after a core dump.
+bool leave_aftermath(int number) {
+  bool is_drivers = false;
+  aside([&] {
+    is_drivers = session().locates() && session().can_take_lock() && came_from_driver();
+    if (!is_drivers) return;
+    resend_later(number);
+    session().ended_by_driver();
+    // The program had no say in this end, so it keeps what it has printed.
+    if (ftrylockfile(stdout) != 0) return;
+    fflush_unlocked(stdout);
+    funlockfile(stdout);
+  });
+  return is_drivers;
+}
+
+constinit struct sigaction programs_abort_action {};
+
+void on_abort(int number, siginfo_t* info, void* context) {
+  leave_aftermath(number);
+  if (programs_abort_action.sa_flags & SA_SIGINFO) return programs_abort_action.sa_sigaction(number, info, context);
+  programs_abort_action.sa_handler(number);
+}
+
 void on_fatal_signal(int number, siginfo_t* info, void* /*context*/) {
   // Also when a later handler of the program's has passed the signal on to us.
   std::signal(number, SIG_DFL);
   const bool from_outside = info && info->si_code <= 0 && info->si_pid != getpid();
   const ThreadRecord* thread = this_thread;
+  const bool is_own_crash = thread && thread->running && number != SIGABRT;
+  if (!from_outside && !is_own_crash && leave_aftermath(number)) thread = nullptr;
   aside([&] {
     if (thread && thread->running && !from_outside) {
       resend_later(number);
@@ -57,12 +107,22 @@ void on_fatal_signal(int number, siginfo_t* info, void* /*context*/) {
 
 }  // namespace
 
-void watch_for_crashes() {
+void watch_for_crashes(bool for_dumps) {
   for (const auto& [number, name] : kFatalSignals) {
     struct sigaction action {};
-    if (sigaction(number, nullptr, &action) != 0 || action.sa_handler != SIG_DFL) continue;
-    action.sa_sigaction = on_fatal_signal;
-    action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
+    if (sigaction(number, nullptr, &action) != 0) continue;
+    const bool is_programs =
+        action.sa_handler != SIG_IGN && action.sa_sigaction != on_fatal_signal && action.sa_sigaction != on_abort;
+    if (action.sa_handler == SIG_DFL) {
+      action.sa_sigaction = on_fatal_signal;
+      action.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
+    } else if (for_dumps && number == SIGABRT && is_programs) {
+      programs_abort_action = action;
+      action.sa_sigaction = on_abort;
+      action.sa_flags |= SA_SIGINFO;
+    } else {
+      continue;
+    }
     sigaction(number, &action, nullptr);
   }
 }

@@ -3,6 +3,7 @@
 namespace cuwhy {
 
 // Reports the CUDA call, if any, that a fatal signal ends. A signal that the program handles or ignores is left to it.
-void watch_for_crashes();
+// With `for_dumps`, it also comes before a handler of SIGABRT that the program has set.
+void watch_for_crashes(bool for_dumps);
 
 }  // namespace cuwhy

@@ -8,6 +8,7 @@
 #include "interpose/binding/callers.hpp"
 #include "interpose/injector.hpp"
 #include "interpose/pointees.hpp"
+#include "interpose/probes/python_places.hpp"
 #include "interpose/running_call.hpp"
 #include "interpose/session.hpp"
 #include "interpose/simulation/simulated_call.hpp"
@@ -128,6 +129,7 @@ bool is_on_its_own(const ThreadRecord* thread) {
   } else if (!is_quick(hook) || is_stream_work(api) || thread.calls == thread.calls_at_start) {
     call.stack = thread.stacks.of(frame, thread.stack);
   }
+  if (hook.keeps_python_place) add_python_place(call.stack);
   if (can_be<op::UseCode, op::FindEntry>(api) && !internal) {
     for (const Field& field : hook.function->fields) {
       if (field.kind == FieldKind::String) keep_name(call, call.value(field));
@@ -225,6 +227,7 @@ Word journaled_memory_call(const EntryFrame& frame, const Hook& hook) {
   auto& journal = thread->journals.memory;
   RawCall& call = begin_call(*thread, frame, hook, journal.next());
   call.stack = thread->stacks.of(frame, thread->stack);
+  if (hook.keeps_python_place) add_python_place(call.stack);
   const Word result = forward_with(hook, frame, std::make_index_sequence<0>());
   if (static_cast<int>(result) != 0) [[unlikely]] {
     return end_failed_call(*thread, frame, nullptr, result);
@@ -271,7 +274,7 @@ decltype(Hook::wrapper) wrapper_for(const Function& function, bool changes_state
   if (passes_all(function) || std::ranges::any_of(function.fields, is_text)) return locked_call;
   if (function.api == Api::cudaPushCallConfiguration) return push_configuration;
   if (function.api == Api::cudaPopCallConfiguration) return pop_configuration;
-  if (is_launch(function.api)) return journaled_launch;
+  if (is_launch(function.api)) return session().locates() ? locked_call : journaled_launch;
   const auto is_result = [](const Pointee& pointee) { return pointee.role == PointeeRole::Out; };
   if (function.internal() || function.api == Api::cudaSetDevice || function.returns != Returns::Error ||
       function.stack_words > 0 || !std::all_of(pointees.begin(), pointees.end(), is_result)) {
@@ -283,6 +286,14 @@ decltype(Hook::wrapper) wrapper_for(const Function& function, bool changes_state
   if (pointees.size() > 1 || !is_certain_result(function, pointees[0])) return locked_call;
   if (function.api == Api::cuCtxGetCurrent) return quick_call<sizeof(Address)>;
   return pointees[0].size == sizeof(int) ? quick_call<sizeof(int)> : locked_call;
+}
+
+// A framework's allocations all come from one line of its own, and so do its launches.
+bool needs_python_place(const Function& function) {
+  const Api api = function.api;
+  if (has_trait(api, Trait::Allocates) || is_one_of(api, {Api::cuMemCreate, Api::cuMemMap})) return true;
+  const bool may_launch = is_launch(api) || is_kernel_node(api) || api == Api::cudaGraphLaunch || function.of_library();
+  return may_launch && session().locates();
 }
 
 bool is_quick(const Hook& hook) {
@@ -299,8 +310,13 @@ Hook make_hook(const Function& function, std::uint8_t runtime, int version) {
   // Frameworks call it all the time, and only a simulation needs what it tells.
   const bool only_in_simulation = function.api == Api::cuCtxGetCurrent;
   const bool changes_state = State::follows(function.api) && !only_in_capture && !only_in_simulation;
-  return {
-      wrapper_for(function, changes_state), &function, nullptr, version, runtime, changes_state, passes_all(function)};
+  return {.wrapper = wrapper_for(function, changes_state),
+          .function = &function,
+          .runtime_version = version,
+          .runtime = runtime,
+          .changes_state = changes_state,
+          .passes_all = passes_all(function),
+          .keeps_python_place = needs_python_place(function)};
 }
 
 bool cuwhy_is_traced(const EntryFrame& frame, const Hook& hook) {

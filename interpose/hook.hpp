@@ -23,7 +23,8 @@ struct Hook {
   std::uint8_t runtime = 0;
   bool changes_state = false;  // when it succeeds, and no capture is open
   bool passes_all = false;     // see forward_all
-  LogFunctions log = {};       // for nvrtcCompileProgram
+  bool keeps_python_place = false;
+  LogFunctions log = {};  // for nvrtcCompileProgram
 };
 
 // A redirected entry jumps here, with its arguments and the stack untouched and its Hook in r11.

@@ -26,6 +26,7 @@ interpose_sources = files(
   'pointees.cpp',
   'probes/live_probes.cpp',
   'probes/python.cpp',
+  'probes/python_places.cpp',
   'probes/symbols.cpp',
   'recorder.cpp',
   'session.cpp',

@@ -4,6 +4,7 @@
 #include "base/own_memory.hpp"
 #include "interpose/aside.hpp"
 #include "interpose/kept_images.hpp"
+#include "interpose/session.hpp"
 #include "interpose/valgrind.hpp"
 #include "model/call.hpp"
 
@@ -45,6 +46,14 @@ bool read_argument(Address address, void* into, std::size_t size, const StackBou
     if (!read(list + count * sizeof place, place) || !read(place, details.arguments[count])) break;
   }
   details.argument_count = count;
+}
+
+// Where the list is on the heap, as CuPy's is. It costs a system call for each argument.
+void fetch_kernel_arguments(Address list, LaunchDetails& details) {
+  std::array<Address, kKeptKernelArguments> places{};
+  if (!list || !read_memory(list, places.data(), sizeof places)) return;
+  std::uint64_t& count = details.argument_count;
+  while (count < places.size() && read_argument(places[count], &details.arguments[count], sizeof(Address), {})) ++count;
 }
 
 void keep_attribute(int id, const Dim3& value, LaunchDetails& details) {
@@ -97,6 +106,8 @@ void keep_extra(RawCall& call, const Pointee& pointee, const StackBounds& live_s
   std::memset(into, 0, offsetof(LaunchDetails, arguments));
   auto& details = *static_cast<LaunchDetails*>(into);
   if (pointee.pointer_offset) read_kernel_arguments(call.word_at(pointee.pointer_offset), details, live_stack);
+  if (pointee.pointer_offset && details.argument_count == 0 && session().locates())
+    fetch_kernel_arguments(call.word_at(pointee.pointer_offset), details);
   if (is_one_of(call.api(), {Api::cudaLaunchKernelExC, Api::cudaOccupancyMaxActiveClusters,
                              Api::cudaOccupancyMaxPotentialClusterSize})) {
     read_launch_attributes(call, details, live_stack);

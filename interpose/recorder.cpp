@@ -2,12 +2,14 @@
 
 #include <unistd.h>
 
+#include "analyzers/faults/unreported.hpp"
 #include "analyzers/rulebook.hpp"
 #include "base/input_error.hpp"
 #include "base/text.hpp"
 #include "interpose/aside.hpp"
 #include "interpose/output/claim.hpp"
 #include "interpose/thread_record.hpp"
+#include "investigation/trace/aftermath_records.hpp"
 #include "investigation/trace/call_writer.hpp"
 #include "investigation/trace/records.hpp"
 #include "model/call_text.hpp"
@@ -52,6 +54,9 @@ Recorder::Recorder(const Settings& settings, Probes& probes)
   for (const std::string& problem : settings_.problems) outputs_.log().say(LogLevel::Error, problem);
   if (!settings_.suppress.empty()) load_suppressions();
   if (settings_.strict) investigation_.be_strict();
+  // The host can be a thousand launches ahead in each stream.
+  constexpr std::size_t kLaunchesToLocate = 8192;
+  if (!settings_.aftermath.empty()) investigation_.state().launches.remember(kLaunchesToLocate);
 }
 
 void Recorder::mark_simulated() {
@@ -238,6 +243,28 @@ void Recorder::say_last_words() {
     write_report();
   }
   show_overdue(true);
+}
+
+void Recorder::leave_aftermath(Probes& probes, std::vector<PointerFact> mappings, bool ended_by_driver) {
+  Aftermath aftermath = aftermath_of(investigation_.state());
+  aftermath.mappings = std::move(mappings);
+  if (ended_by_driver) aftermath.guess = guess_at_fault(investigation_.state(), facts_);
+  // The lines must hold each frame themselves, also one that was looked up before.
+  std::string lines;
+  FactLog facts(probes, [&](std::string_view line) { lines += line; });
+  const auto look_up = [&](const std::optional<Origin>& origin) {
+    for (const Address address : origin ? origin->stack.frames() : std::span<const Address>()) facts.frames(address);
+  };
+  for (const PendingLaunch& launch : aftermath.launches) {
+    look_up(launch.origin);
+    look_up(launch.graph_launch);
+  }
+  for (const MemoryObject& object : aftermath.memory) {
+    look_up(object.made);
+    look_up(object.released);
+  }
+  outputs_.write_aftermath(investigation_.report(), lines + aftermath_lines(aftermath));
+  write_report();
 }
 
 void Recorder::trace(const Observed& observed, std::uint64_t module) {

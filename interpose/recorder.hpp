@@ -37,11 +37,14 @@ class Recorder {
   // For a successful call of a thread that is not `awaited`: only the State and the warnings need to hear of it.
   // It need not be called `aside`.
   void follow(const Call& call);
+  void follow_inside(const Call& launch, const RawCall& outer) { investigation_.state().apply_inside(launch, outer); }
   void skip_launches(std::uint64_t count) { investigation_.state().launches.skip(count); }
   bool awaits(std::uint32_t thread) const { return investigation_.awaits(thread); }
   bool has_used_gpu() const { return has_used_gpu_; }
   // The process is about to die, so what is held back counts.
   void say_last_words();
+  // See model/aftermath.hpp.
+  void leave_aftermath(Probes& probes, std::vector<PointerFact> mappings, bool ended_by_driver);
   void update_count();
   void finish(std::optional<int> exit_status);
   void forked();

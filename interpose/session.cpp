@@ -13,6 +13,7 @@
 #include "interpose/crash.hpp"
 #include "interpose/probes/python.hpp"
 #include "interpose/valgrind.hpp"
+#include "reports/wording.hpp"
 
 namespace cuwhy {
 
@@ -165,6 +166,14 @@ void Session::follow_context(const RawCall& call) {
     this_thread->device = static_cast<std::int16_t>(*device);
 }
 
+void Session::follow_inside(const RawCall& launch, const RawCall& outer) {
+  locked([&] { recorder_.follow_inside(Call(launch), outer); });
+}
+
+void Session::keep_python_place(Address place) {
+  locked([&] { probes_.keep_python_place(place); });
+}
+
 void Session::keep_image_of(const RawCall& call) {
   locked([&] { images_.adopt(Call(call).as<op::LoadCode>().copy.value_or(0), recorder_.state().code); });
 }
@@ -212,13 +221,16 @@ void Session::wait_for_launch(const RawCall& call, const ThreadRecord& thread) {
 void Session::begin() {
   if (recorder_.begun()) return;
   recorder_.begin();
-  watch_for_crashes();
+  watch_for_crashes(locates());
 }
 
 void Session::record(const Observed& observed) {
   const News news = recorder_.record(observed);
   if (observed.crash.empty() && !observed.call.not_simulated) follow_context(observed.call);
   update_wants_every_call();
+  // Some faults, and some settings of the user's, leave the process alive.
+  if (locates() && news.failure && !news.sighting && rule_name(*news.failure).starts_with("fault."))
+    recorder_.leave_aftermath(probes_, LiveProbes::mappings(), false);
   if (news.failure && !news.sighting && !news.held_back)
     trap_due_ = settings_.trap && !news.failure->suppressed && !news.failure->crashed;
 }
@@ -240,6 +252,13 @@ void Session::crashed(const RawCall& call, const ThreadRecord& thread, std::stri
 
 void Session::say_last_words() {
   locked([&] { recorder_.say_last_words(); });
+}
+
+void Session::ended_by_driver() {
+  locked([&] {
+    probes_.leave_driver_alone();
+    recorder_.leave_aftermath(probes_, LiveProbes::mappings(), true);
+  });
 }
 
 void Session::update_count() {

@@ -41,6 +41,10 @@ class Session {
   // The short way, for a successful call of a thread that is not awaited. With no call, it only empties the journals.
   void follow(const RawCall* call);
   void observe(const RawCall& call, std::span<const Address> stack, ThreadRecord& thread);
+  // Under --locate, the State hears of each launch at once, and of those inside a library's call too.
+  bool locates() const { return !settings_.aftermath.empty(); }
+  void follow_inside(const RawCall& launch, const RawCall& outer);
+  void keep_python_place(Address place);
   // After any call that loads a module.
   void keep_image_of(const RawCall& call);
 
@@ -51,6 +55,8 @@ class Session {
   // The same, outside any call, as when the program aborts over a refusal whose explanation was held back.
   bool may_have_last_words() const { return recorder_.has_held_back() && can_take_lock(); }
   void say_last_words();
+  // The same, when the driver has written its core dump.
+  void ended_by_driver();
   void note_death(int signal) const { recorder_.note_death(128 + signal); }
 
   bool keeps_count() const { return recorder_.has_written_report() && can_take_lock(); }

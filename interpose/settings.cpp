@@ -62,6 +62,7 @@ Settings settings_from_environment() {
   read("CUWHY_KERNELS", settings.kernels, parse_kernel_mode);
   read("CUWHY_STRICT", settings.strict, parse_switch);
   read("CUWHY_SUPPRESS", settings.suppress, parse_text);
+  read("CUWHY_AFTERMATH", settings.aftermath, parse_path);
   read("CUWHY_ERROR_EXITCODE", settings.error_exit_code, parse_exit_code);
   read("CUWHY_INJECT", settings.injections, parse_injections);
   read("CUWHY_SYNC", settings.sync, parse_switch);

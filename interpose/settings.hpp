@@ -18,7 +18,8 @@ struct Settings {
   std::string trace;
   std::string simulate;
   std::string suppress;
-  std::string folder;  // where the program started: it may move, and relative paths must not
+  std::string aftermath;  // where to leave what the process knew, should a kernel's fault end it
+  std::string folder;     // where the program started: it may move, and relative paths must not
   std::optional<int> error_exit_code;
   std::vector<Injection> injections;
   LogLevel log = LogLevel::Error;

@@ -38,7 +38,8 @@ struct alignas(64) ThreadRecord {
   RawCall beneath;                                  // see beneath.hpp; it has no function when there is none
   std::string compiler_log;                         // of its last compilation or load that failed
   KeptTexts names;
-  StackBounds spare_stack;  // see aside.hpp
+  std::array<Address, 1024> python_places{};  // some of those that the session has been told of
+  StackBounds spare_stack;                    // see aside.hpp
   std::atomic<bool> in_use = true;
   ThreadRecord* next_made = nullptr;
 

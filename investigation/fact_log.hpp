@@ -45,6 +45,7 @@ class FactLog final : public Facts {
 
   // Takes a trace's "fact" record.
   void learn(const Json& record);
+  void learn_pointer(Address address, const PointerFact& fact) { pointers_[address] = fact; }
   // These are probed again when next asked for.
   void forget_machine();
   void forget_places() { frames_.clear(); }

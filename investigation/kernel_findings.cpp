@@ -1,6 +1,5 @@
 #include "investigation/kernel_findings.hpp"
 
-#include "analyzers/kernels/incidents.hpp"
 #include "analyzers/launches/request.hpp"
 #include "base/text.hpp"
 #include "investigation/describe.hpp"
@@ -30,8 +29,7 @@ Occurrence occurrence_of(const Incident& incident) {
   return {key, incident.launch.number};
 }
 
-KernelFinding describe_incident(const Incident& incident, Facts& facts) {
-  IncidentWords words = explain_incident(incident, facts);
+Failure entry_for(const Incident& incident, IncidentWords words, Facts& facts) {
   const Origin& origin = incident.launch.origin;
   Failure entry;
   entry.severity = words.is_warning && incident.error == cudaSuccess ? Severity::Warning : Severity::Error;
@@ -40,6 +38,7 @@ KernelFinding describe_incident(const Incident& incident, Facts& facts) {
   entry.thread = origin.thread;
   entry.site = user_site(origin.stack.frames(), facts);
   entry.stack = stack_sites(origin.stack.frames(), facts);
+  entry.python_stack = python_sites(origin.stack, facts);
   entry.causes.push_back(std::move(words.cause));
   entry.in_kernel = {.kernel = std::move(words.kernel),
                      .site = std::move(words.site),
@@ -51,7 +50,11 @@ KernelFinding describe_incident(const Incident& incident, Facts& facts) {
                      .address = has_address(incident) ? std::optional(incident.address) : std::nullopt,
                      .launch_site = entry.site,
                      .configuration = configuration_of(incident.launch)};
-  return {occurrence_of(incident), incident.error, std::move(entry)};
+  return entry;
+}
+
+KernelFinding describe_incident(const Incident& incident, Facts& facts) {
+  return {occurrence_of(incident), incident.error, entry_for(incident, explain_simulated(incident, facts), facts)};
 }
 
 Gap running_kernel_gap(const LaunchFacts& launch, Facts& facts) {

@@ -1,6 +1,7 @@
 // Turns what a kernel did wrong into an entry of the report.
 #pragma once
 
+#include "analyzers/kernels/incidents.hpp"
 #include "reports/report.hpp"
 
 namespace cuwhy {
@@ -18,6 +19,7 @@ struct KernelFinding {
 };
 
 Occurrence occurrence_of(const Incident& incident);
+Failure entry_for(const Incident& incident, IncidentWords words, Facts& facts);
 KernelFinding describe_incident(const Incident& incident, Facts& facts);
 // For the report of a process that may be killed before the launch ends.
 Gap running_kernel_gap(const LaunchFacts& launch, Facts& facts);

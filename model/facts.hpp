@@ -124,5 +124,9 @@ class Facts {
 std::vector<Site> sites_of(std::span<const Address> stack, Facts& facts);
 // The innermost frame that is the program's own.
 Site user_site(std::span<const Address> stack, Facts& facts);
+// The frames of Python that the stack ends in; none for most calls.
+std::vector<Site> python_sites(const Stack& stack, Facts& facts);
+// Where its user would look for the call: at the line of Python, if that is known.
+Site site_of(const Origin& origin, Facts& facts);
 
 }  // namespace cuwhy

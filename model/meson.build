@@ -2,6 +2,7 @@ operations = custom_target('operations', output: ['operations.hpp', 'decodings.c
   command: [python, '-B', files('../api/generate_operations.py'), '@OUTPUT@'], depend_files: tables)
 
 model_sources = files(
+  'aftermath.cpp',
   'batch.cpp',
   'call.cpp',
   'call_text.cpp',

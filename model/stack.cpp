@@ -40,6 +40,14 @@ std::string place_text(const Site& site) {
   return "an unknown place";
 }
 
+const Site* own_python_site(const std::vector<Site>& frames) {
+  const auto own = std::ranges::find_if(frames, [](const Site& site) {
+    return !site.file.starts_with("<frozen ") && site.file.find("/lib/python3") == std::string::npos &&
+           site.file.find("/lib64/python3") == std::string::npos && site.file.find("-packages/") == std::string::npos;
+  });
+  return own != frames.end() ? &*own : frames.empty() ? nullptr : frames.data();
+}
+
 bool is_toolkit_frame(const Site& site) {
   return site.file.empty() ? is_toolkit_function(site.function) : is_toolkit_file(site.file);
 }

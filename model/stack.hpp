@@ -4,6 +4,7 @@
 #include <array>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "model/call.hpp"
 
@@ -27,6 +28,12 @@ std::string place_text(const Site& site);
 
 // Whether the frame is in CUDA's headers or nvcc's stubs, and not the program's own.
 bool is_toolkit_frame(const Site& site);
+
+// A stack's last address may stand for the frames of Python that led to the call. No code can lie at such an address.
+inline Address python_place_of(std::uint64_t hash) { return hash >> 2 | Address{1} << 62; }
+inline bool is_python_place(Address address) { return address >> 62 == 1; }
+// The innermost that is outside Python's library and packages, if there is such a one. Null where there are none.
+const Site* own_python_site(const std::vector<Site>& frames);
 
 // The call that made, changed or released something.
 struct Origin {

@@ -1,5 +1,7 @@
 #include "model/state.hpp"
 
+#include <set>
+
 namespace cuwhy {
 namespace {
 
@@ -77,8 +79,28 @@ void State::apply_to_parts(const Call& call, const Origin& origin) {
   if (parts.handles) handles.apply(call, origin);
 }
 
+void State::apply_inside(const Call& launch, const RawCall& outer) {
+  launches.apply(launch, {outer.named(), outer.thread, ++serial_, outer.stack});
+}
+
+std::vector<RunningKernel> State::running_kernels(std::optional<int> device) const {
+  std::vector<RunningKernel> running;
+  std::set<Address> graphs;
+  for (const PastLaunch* launch : launches.unfinished(device)) {
+    const std::span<const PastLaunch> kernels =
+        launch->graph ? launches.kernels_of(launch->graph) : std::span<const PastLaunch>{};
+    if (kernels.empty()) {
+      if (!streams.captures().of_stream(launch->launch.stream, launch->origin.thread)) running.push_back({launch});
+    } else if (graphs.insert(launch->graph).second) {
+      for (const PastLaunch& kernel : kernels) running.push_back({&kernel, launch});
+    }
+  }
+  return running;
+}
+
 void State::forked() {
   State child;
+  child.launches.remember(launches.remembered());
   child.code = std::move(code);
   child.started = started;
   child.runtime_version = runtime_version;

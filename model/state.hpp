@@ -20,6 +20,12 @@ struct FailedCall {
   bool redone = false;  // a later call has put what this one asked for in the same variable
 };
 
+// A launch that may not have ended, or one of the kernels of a graph that may not have.
+struct RunningKernel {
+  const PastLaunch* kernel = nullptr;
+  const PastLaunch* graph = nullptr;
+};
+
 class State {
  public:
   static constexpr std::size_t kRememberedFailures = 32;
@@ -27,6 +33,10 @@ class State {
   // Whether a successful call changes the State. The others need not be applied, which spares them a lock.
   static bool follows(Api api);
   void apply(const Call& call);
+  // For a launch that a library made inside `outer`.
+  void apply_inside(const Call& launch, const RawCall& outer);
+  // On that device, or on any. Oldest first, and with each graph's kernels once.
+  std::vector<RunningKernel> running_kernels(std::optional<int> device) const;
   // Makes this the State of a child: it keeps the registered code alone.
   void forked();
 

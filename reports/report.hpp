@@ -53,7 +53,8 @@ struct InKernel {
   std::vector<Site> callers;
   int ptx_line = 0;
   std::optional<Dim3> block;
-  std::optional<Dim3> thread;  // the first that made it
+  std::optional<Dim3> thread;         // the first that made it
+  std::optional<std::uint32_t> warp;  // in its block, where a GPU does not tell the thread
   std::uint64_t threads = 1;
   std::optional<Address> address;
   Site launch_site;
@@ -68,7 +69,7 @@ struct Failure {
   Severity severity = Severity::FailedCall;
   std::string api;
   ErrorCode error;        // none for a finding
-  std::string title;      // of a finding: "kernel fill wrote past the end of its buffer"
+  std::string title;      // of a finding or a located fault: "kernel fill wrote past the end of its buffer"
   std::string arguments;  // a JSON object
   std::string text;       // the call as a person reads it
   std::uint64_t count = 1;
@@ -92,6 +93,8 @@ struct Failure {
   std::vector<Process> processes;  // in a merged report, those that had it
 
   bool is_finding() const { return severity != Severity::FailedCall; }
+  // Whether it is told from the kernel's side, so that its `site` is the launch.
+  bool is_kernels_own() const { return in_kernel && !title.empty(); }
   bool fails_run() const { return !suppressed && (severity != Severity::Warning || strict); }
 };
 

@@ -117,6 +117,7 @@ std::string why_text(const Failure& failure) {
 
 std::string headline(const Failure& failure) {
   if (failure.is_finding()) return (failure.severity == Severity::Warning ? "warning: " : "") + failure.title;
+  if (!failure.title.empty()) return fmt::format("{} ({})", failure.title, failure.error.name);
   return fmt::format("{} {} with {}", failure.api, failure.crashed ? "crashed" : "failed", failure.error.name);
 }
 
@@ -153,11 +154,15 @@ const Site& main_site(const Failure& failure) {
 std::string kernel_site_text(const InKernel& inside) {
   const std::string name = short_name(inside.site.function.empty() ? inside.kernel : inside.site.function);
   if (!inside.site.file.empty()) return fmt::format("{} ({})", name, place_text(inside.site));
+  if (inside.site.function_offset) return place_text(inside.site);
   return inside.ptx_line ? fmt::format("{} (line {} of its PTX)", name, inside.ptx_line) : name;
 }
 
 std::string threads_text(const InKernel& inside) {
-  if (!inside.thread || !inside.block) return {};
+  if (!inside.block) return {};
+  if (!inside.thread)
+    return fmt::format(", {}block {}", inside.warp ? fmt::format("warp {} of ", *inside.warp) : "",
+                       text_of(*inside.block));
   const std::string first = fmt::format(", thread {} of block {}", text_of(*inside.thread), text_of(*inside.block));
   return inside.threads > 1 ? first + ", and " + counted(inside.threads - 1, "more thread") : first;
 }
@@ -166,14 +171,7 @@ std::string configuration_text(const InKernel& inside) {
   return inside.configuration.empty() ? "" : " as " + inside.configuration;
 }
 
-const Site* python_site(const Failure& failure) {
-  const std::vector<Site>& stack = failure.python_stack;
-  const auto own = std::find_if(stack.begin(), stack.end(), [](const Site& site) {
-    return !site.file.starts_with("<frozen ") && site.file.find("/lib/python3") == std::string::npos &&
-           site.file.find("/lib64/python3") == std::string::npos && site.file.find("-packages/") == std::string::npos;
-  });
-  return own != stack.end() ? &*own : stack.empty() ? nullptr : stack.data();
-}
+const Site* python_site(const Failure& failure) { return own_python_site(failure.python_stack); }
 
 std::string evidence_text(const Evidence& evidence) {
   return with_remark(evidence.text, place_if_known(evidence.site));

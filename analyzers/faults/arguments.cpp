@@ -97,7 +97,8 @@ std::optional<Finding> bad_argument(const Inquiry& inquiry) {
         error, fmt::format("{} is {}.", argument_text(inquiry, argument), flaw_text(inquiry, argument, kFlaw)));
     add_origin(finding, inquiry, argument.pointer);
     return add_launches(finding, inquiry, suspects, argument.launch)
-        .fix(flaw_fix(inquiry, argument, kFlaw) + pinning_advice(suspects));
+        .fix(flaw_fix(inquiry, argument, kFlaw) +
+             (kFlaw == Flaw::Null ? "" : " `cuwhy run --locate` shows whether this is it.") + pinning_advice(suspects));
   }
   return std::nullopt;
 }
@@ -172,7 +173,7 @@ std::optional<Finding> bad_access(const Inquiry& inquiry) {
     break;
   }
   if (!misaligned && !unbound_texture(inquiry)) guess_short_buffer(finding, inquiry, arguments);
-  return finding.fix(fmt::format("{}, which give the line and the thread.{}", kLineFinders, pinning_advice(suspects)));
+  return finding.fix(fmt::format("{}.{}", kLineFinders, pinning_advice(suspects)));
 }
 
 }  // namespace cuwhy::faults

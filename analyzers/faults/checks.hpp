@@ -6,7 +6,17 @@
 namespace cuwhy::faults {
 
 inline constexpr std::string_view kLineFinders =
-    "build with -lineinfo, and run it under `cuwhy run --simulate GPU` or compute-sanitizer";
+    "build with -lineinfo, and run it under `cuwhy run --locate`, which gives the kernel's line at full speed";
+
+// rules.cpp
+struct Stop {
+  cudaError error;
+  std::string_view what;
+  std::string_view fix;  // empty where only the line can tell more
+};
+
+// That of cudaErrorLaunchFailure, for an error that has none.
+const Stop& stop_for(cudaError error);
 
 // arguments.cpp
 std::optional<Finding> host_argument(const Inquiry& inquiry);

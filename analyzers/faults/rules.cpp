@@ -16,15 +16,9 @@ std::optional<Finding> failed_assert(const Inquiry& inquiry) {
   return add_launches(finding, inquiry, suspects, nullptr)
       .fix(
           "find \"Assertion\" in the program's stderr: that line gives the file, the thread and the condition that the "
-          "kernel's input broke." +
+          "kernel's input broke. `cuwhy run --locate` adds the launch and its arguments." +
           pinning_advice(suspects));
 }
-
-struct Stop {
-  cudaError error;
-  std::string_view what;
-  std::string_view fix;  // empty where only the line can tell more
-};
 
 constexpr auto kStops = std::to_array<Stop>({
     {cudaErrorLaunchFailure, "was stopped by __trap() or by a bad access", ""},
@@ -51,14 +45,18 @@ std::optional<Finding> kernel_stopped(const Inquiry& inquiry) {
     if (inquiry.call.error != stop.error) continue;
     const Suspects suspects = suspects_of(inquiry);
     Finding finding = Finding::likely(stop.error, fmt::format("{} {}.", culprit_text(inquiry, suspects), stop.what));
-    const std::string fix =
-        stop.fix.empty() ? fmt::format("{}, which give the line and the thread", kLineFinders) : std::string(stop.fix);
+    const std::string fix = stop.fix.empty() ? std::string(kLineFinders) : std::string(stop.fix);
     return add_launches(finding, inquiry, suspects, nullptr).fix(fix + "." + pinning_advice(suspects));
   }
   return std::nullopt;
 }
 
 }  // namespace
+
+const Stop& faults::stop_for(cudaError error) {
+  const auto* found = std::ranges::find(kStops, error, &Stop::error);
+  return found == kStops.end() ? kStops.front() : *found;
+}
 
 std::vector<Rule> fault_rules() {
   std::vector<cudaError> stops;

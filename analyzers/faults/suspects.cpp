@@ -53,27 +53,16 @@ const Call* unawaited_library_call(const Inquiry& inquiry) {
 }  // namespace
 
 Suspects suspects_of(const Inquiry& inquiry) {
-  const LaunchState& state = inquiry.state.launches;
-  std::vector<const PastLaunch*> unfinished = state.unfinished(inquiry.call.device);
   Suspects suspects;
   if (is_pinned_fault(inquiry.call)) {
+    const std::vector<const PastLaunch*> unfinished = inquiry.state.launches.unfinished(inquiry.call.device);
     const auto own = std::find_if(unfinished.rbegin(), unfinished.rend(), [&](const PastLaunch* launch) {
       return launch->origin.thread == inquiry.call.thread;
     });
     if (own != unfinished.rend()) return {{*own}, true};
   }
-  std::vector<Address> graphs;
-  for (const PastLaunch* launch : unfinished) {
-    const std::span<const PastLaunch> kernels =
-        launch->graph ? state.kernels_of(launch->graph) : std::span<const PastLaunch>{};
-    if (kernels.empty()) {
-      if (!inquiry.state.streams.captures().of_stream(launch->launch.stream, launch->origin.thread))
-        suspects.launches.push_back(launch);
-    } else if (std::find(graphs.begin(), graphs.end(), launch->graph) == graphs.end()) {
-      graphs.push_back(launch->graph);
-      for (const PastLaunch& kernel : kernels) suspects.launches.push_back(&kernel);
-    }
-  }
+  for (const RunningKernel& running : inquiry.state.running_kernels(inquiry.call.device))
+    suspects.launches.push_back(running.kernel);
   return suspects;
 }
 
@@ -148,6 +137,7 @@ Finding& add_launches(Finding& finding, const Inquiry& inquiry, const Suspects& 
   if (const std::optional<Origin>& wait = inquiry.state.launches.last_synchronization()) {
     finding.because(fmt::format("the last wait that succeeded was {}.", name_of(wait->api)), inquiry.site_of(*wait));
   }
+  if (inquiry.call.thread == 0) return finding;
   return finding.because(fmt::format("{} only reports the fault, as will every later call of this process.",
                                      name_of(inquiry.call.named())));
 }

@@ -72,26 +72,34 @@ void add_what_a_gpu_does(Cause& cause, const Incident& incident) {
 
 }  // namespace
 
-IncidentWords explain_incident(const Incident& incident, Facts& facts) {
-  const KernelRule& rule = kRules.at(static_cast<std::size_t>(incident.kind));
-  const Scene scene(incident, facts);
-  Words said = rule.words(scene);
-
+IncidentWords incidents::words_for(const Scene& scene, std::string_view rule, Words said) {
   IncidentWords words;
   words.headline = fmt::format("kernel {} {}", scene.kernel, said.deed);
   words.cause = std::move(said.finding.cause);
-  words.cause.rule = rule.id;
-  add_what_a_gpu_does(words.cause, incident);
+  words.cause.rule = rule;
   if (scene.by_driver()) put_in_drivers_words(words.cause);
-  words.is_warning = rule.is_warning;
-  words.kernel = function_name(incident.launch.kernel);
-  words.callers = own_frames(incident.frames);
+  words.kernel = function_name(scene.incident.launch.kernel);
+  words.callers = own_frames(scene.incident.frames);
   if (words.callers.empty()) {
     words.site.function = words.kernel;
   } else {
     words.site = words.callers.front();
     words.callers.erase(words.callers.begin());
   }
+  return words;
+}
+
+IncidentWords explain_incident(const Incident& incident, Facts& facts) {
+  const KernelRule& rule = kRules.at(static_cast<std::size_t>(incident.kind));
+  const Scene scene(incident, facts);
+  IncidentWords words = words_for(scene, rule.id, rule.words(scene));
+  words.is_warning = rule.is_warning;
+  return words;
+}
+
+IncidentWords explain_simulated(const Incident& incident, Facts& facts) {
+  IncidentWords words = explain_incident(incident, facts);
+  add_what_a_gpu_does(words.cause, incident);
   return words;
 }
 

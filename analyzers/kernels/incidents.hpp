@@ -21,5 +21,7 @@ struct IncidentWords {
 
 // The words leave out what a report shows by itself: the kernel's line, the first thread and the launch's line.
 IncidentWords explain_incident(const Incident& incident, Facts& facts);
+// The same, with what a GPU would have done.
+IncidentWords explain_simulated(const Incident& incident, Facts& facts);
 
 }  // namespace cuwhy

@@ -110,7 +110,7 @@ std::string Scene::access_text() const {
 }
 
 void Scene::add_call(Finding& finding, std::string_view lead, const Origin& origin) const {
-  const Site site = user_site(origin.stack.frames(), facts);
+  const Site site = site_of(origin, facts);
   finding.because(fmt::format("{} {}.", lead, name_of(origin.api)), site);
   if (const std::optional<Site> caller = caller_of_helper(site, origin, incident.launch.origin, facts)) {
     finding.because(fmt::format("that call was reached from {}.", brief_name(caller->function)), *caller);

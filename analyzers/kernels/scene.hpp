@@ -1,6 +1,7 @@
 // An incident with what its launch tells of it, and the phrases that its explanations share.
 #pragma once
 
+#include "analyzers/kernels/incidents.hpp"
 #include "analyzers/rule.hpp"
 #include "base/text.hpp"
 #include "model/incident.hpp"
@@ -54,6 +55,8 @@ struct Words {
   std::string deed;  // what follows the kernel's name in the headline
   Finding finding;
 };
+
+IncidentWords words_for(const Scene& scene, std::string_view rule, Words said);
 
 // "the shared array tile", "a block from the kernel's malloc".
 std::string object_text(const MemoryObject& object);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/short_name.hpp"
 #include "base/text.hpp"
 
 namespace cuwhy::memory {
@@ -10,11 +11,11 @@ namespace {
 
 // The live allocations that one stack, or one line, made.
 struct Holder {
-  Site site;
-  Api api{};
+  Origin made;
   std::uint64_t count = 0;
   std::uint64_t bytes = 0;
-  std::uint64_t stacks = 1;
+  Site site;
+  std::optional<Site> allocator;  // that `site` and other lines share
 };
 
 using ByStack = std::map<std::vector<Address>, Holder>;
@@ -25,7 +26,7 @@ ByStack holders_by_stack(const State& state, MemoryKind kind, int device) {
     if (kind == MemoryKind::Device && object.device != device) return;
     const auto frames = object.made.stack.frames();
     Holder& holder = by_stack[{frames.begin(), frames.end()}];
-    holder.api = object.made.api;
+    holder.made = object.made;
     holder.bytes = saturating_sum(holder.bytes, bytes);
     ++holder.count;
   };
@@ -41,19 +42,52 @@ ByStack holders_by_stack(const State& state, MemoryKind kind, int device) {
   return by_stack;
 }
 
+std::string line_key(const Site& site) { return site.file + place_text(site); }
+
+// Where one line allocates for several callers, the holder is the innermost frame in which they differ.
+void find_callers(const std::vector<Holder*>& sharers, Facts& facts) {
+  std::vector<std::vector<Site>> stacks;
+  std::size_t depth = SIZE_MAX;
+  for (const Holder* holder : sharers) {
+    std::vector<Site>& frames = stacks.emplace_back(sites_of(holder->made.stack.frames(), facts));
+    std::erase_if(frames, is_toolkit_frame);
+    depth = std::min(depth, frames.size());
+  }
+  for (std::size_t level = 1; level < depth; ++level) {
+    const auto is_shared = [&](const auto& frames) { return line_key(frames[level]) == line_key(stacks[0][level]); };
+    if (std::ranges::all_of(stacks, is_shared)) continue;
+    for (std::size_t index = 0; index < sharers.size(); ++index)
+      sharers[index]->allocator = std::exchange(sharers[index]->site, stacks[index][level]);
+    return;
+  }
+}
+
 // Largest first.
-std::vector<Holder> holders_by_line(const ByStack& by_stack, Facts& facts) {
+std::vector<Holder> holders_by_line(ByStack by_stack, Facts& facts) {
+  std::map<std::string, std::vector<Holder*>> by_own_line;
+  for (auto& [frames, part] : by_stack) {
+    part.site = site_of(part.made, facts);
+    if (python_sites(part.made.stack, facts).empty()) by_own_line[line_key(part.site)].push_back(&part);
+  }
+  for (const auto& [line, sharers] : by_own_line) find_callers(sharers, facts);
   std::map<std::string, Holder> by_line;
   for (const auto& [frames, part] : by_stack) {
-    const Site site = user_site(frames, facts);
-    Holder& holder = by_line.try_emplace(site.file + place_text(site), Holder{.stacks = 0}).first->second;
-    holder = {site, part.api, holder.count + part.count, saturating_sum(holder.bytes, part.bytes), holder.stacks + 1};
+    const auto [known, is_new] = by_line.try_emplace(line_key(part.site), part);
+    if (is_new) continue;
+    known->second.count += part.count;
+    known->second.bytes = saturating_sum(known->second.bytes, part.bytes);
   }
   std::vector<Holder> holders;
   holders.reserve(by_line.size());
   for (auto& [line, holder] : by_line) holders.push_back(std::move(holder));
   std::stable_sort(holders.begin(), holders.end(), [](const Holder& a, const Holder& b) { return a.bytes > b.bytes; });
   return holders;
+}
+
+std::string allocator_text(const Holder& holder) {
+  if (!holder.allocator) return "";
+  const Site& site = *holder.allocator;
+  return fmt::format(" in {}, for its caller", site.function.empty() ? place_text(site) : short_name(site.function));
 }
 
 // In a deeper stack, as in a framework's allocator, the callers may differ above the frames that are kept.
@@ -78,15 +112,18 @@ Holdings add_holders(Finding& finding, const Inquiry& inquiry, MemoryKind kind, 
       unlisted = saturating_sum(unlisted, holder.bytes);
       continue;
     }
-    finding.because(fmt::format("{} are still held by {} from {}{}.", bytes_text(holder.bytes),
-                                counted(holder.count, "live allocation"), name_of(holder.api),
-                                holder.stacks > 1 ? fmt::format(", reached in {} ways", holder.stacks) : ""),
-                    holder.site);
+    finding.because(
+        fmt::format("{} are still held by {} from {}{}.", bytes_text(holder.bytes),
+                    counted(holder.count, "live allocation"), name_of(holder.made.api), allocator_text(holder)),
+        holder.site);
   }
   if (holders.size() > kListed) {
     finding.because(
         fmt::format("{} are held from {}.", bytes_text(unlisted), counted(holders.size() - kListed, "other line")));
   }
+  if (!holders.empty() && !python_sites(holders.front().made.stack, inquiry.facts).empty())
+    finding.because(
+        "a framework keeps such blocks and lends them again, so a line is the one that first needed a block.");
   const Stack& here = inquiry.call.stack;
   const auto own = by_stack.find({here.frames().begin(), here.frames().end()});
   return {total, own != by_stack.end() && here.depth > 0 && own->second.count >= kFewestRepeats &&

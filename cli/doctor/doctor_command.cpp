@@ -11,6 +11,7 @@
 #include "cli/run/settings.hpp"
 #include "model/compatibility.hpp"
 #include "reports/json/machine.hpp"
+#include "reports/json/parts.hpp"
 #include "reports/wording.hpp"
 #include "reports/writers/terminal.hpp"
 #include "version.hpp"
@@ -79,20 +80,9 @@ std::string screen_of(const Diagnosis& diagnosis) {
   return text;
 }
 
-Json json_of(const Cause& cause) {
-  Json evidence = Json::array();
-  for (const Evidence& each : cause.evidence) evidence.push_back({{"text", each.text}, {"guess", each.guess}});
-  return {{"rule", cause.rule},
-          {"certainty", cause.certainty == Certainty::Proven ? "proven" : "likely"},
-          {"summary", cause.summary},
-          {"evidence", evidence},
-          {"fix", cause.fix}};
-}
-
 std::string json_of(const Diagnosis& diagnosis) {
   const Trial& trial = diagnosis.trial;
-  Json causes = Json::array(), files = Json::array();
-  for (const Cause& cause : diagnosis.causes) causes.push_back(json_of(cause));
+  Json files = Json::array();
   for (const Fitness& file : diagnosis.files)
     files.push_back({{"file", file.file}, {"fits", file.fits}, {"findings", file.findings}});
   const bool was_refused = trial.error != cudaSuccess && !trial.step.empty();
@@ -100,7 +90,7 @@ std::string json_of(const Diagnosis& diagnosis) {
                     {"starts", trial.started()},
                     {"outcome", outcome_text(trial)},
                     {"error", was_refused ? Json{{"name", error_text(trial)}, {"code", trial.error}} : Json()},
-                    {"causes", causes},
+                    {"causes", diagnosis.causes},
                     {"machine", diagnosis.machine},
                     {"driver", diagnosis.driver},
                     {"devices", diagnosis.devices},

@@ -129,10 +129,11 @@ void doubt_failed_program(Report& report, const Outcome& outcome) {
 // A program that went on with CUDA and ended well has done without them.
 std::vector<std::string> missing_library_texts(const std::string& folder, bool has_failure) {
   std::vector<std::string> texts;
-  for (const std::string& name : libraries_sought_in_vain(folder)) {
+  for (const auto& [name, needed_by] : libraries_sought_in_vain(folder)) {
     // A rule has said more of that.
     if (has_failure && base_name(name).starts_with("libcuda.")) continue;
-    texts.push_back(fmt::format("dlopen could not load {}. {}", name, advice_on_missing(name)));
+    texts.push_back(fmt::format("dlopen could not load {}{}. {}", needed_by.empty() ? "" : needed_by + ", which needs ",
+                                name, advice_on_missing(name)));
   }
   return texts;
 }
@@ -143,7 +144,7 @@ bool has_report(const std::string& folder, int pid) {
   return access(fmt::format("{}/{}-{}.json", folder, pid, host_name()).c_str(), F_OK) == 0;
 }
 
-Report gather_reports(const std::string& folder, Outcome& outcome) {
+Report gather_reports(const std::string& folder, Outcome& outcome, const std::function<void(Report&)>& complete) {
   std::error_code problem;
   const std::vector<std::string> files = report_files(folder, problem);
   if (problem) {
@@ -171,6 +172,7 @@ Report gather_reports(const std::string& folder, Outcome& outcome) {
   Merger merger;
   for (const std::string& file : files) {
     Report part = report_in(file, outcome);
+    complete(part);
     const ProcessEnd& end = outcome.traced.emplace_back(end_of(part, outcome.ending));
     if (outcome.settings.ignore_program_exit && aborted_after_reading(end))
       std::erase_if(part.gaps, [](const Gap& gap) { return gap.kind == "unfinished"; });

@@ -22,8 +22,8 @@ struct Outcome {
 // Whether that process has written a report into `folder`.
 bool has_report(const std::string& folder, int pid);
 // Merges the reports in `folder`. Each one that cannot be read is a gap, and so is finding none. It fills
-// in outcome.traced.
-Report gather_reports(const std::string& folder, Outcome& outcome);
+// in outcome.traced, and first gives each process's report to `complete`.
+Report gather_reports(const std::string& folder, Outcome& outcome, const std::function<void(Report&)>& complete);
 // Adds the gaps and notes that the ending gives, and the run with its verdict and exit status.
 void conclude(Report& report, const Outcome& outcome);
 Report report_without_start(const RunSettings& settings, const StartError& error);

@@ -3,6 +3,7 @@
 
 #include "cli/command.hpp"
 #include "cli/outputs.hpp"
+#include "cli/run/dumps.hpp"
 #include "cli/run/gathering.hpp"
 #include "cli/run/settings.hpp"
 #include "cli/run/untraced.hpp"
@@ -12,6 +13,14 @@
 
 namespace cuwhy {
 namespace {
+
+// A process explains its own failures as they come, but these have ended theirs.
+void show_located(const Report& report) {
+  for (const Failure& failure : report.failures) {
+    if (!failure.is_finding() && !failure.title.empty() && !failure.suppressed)
+      print_to_stderr(failure_text(failure, TerminalStyle::for_descriptor(STDERR_FILENO)));
+  }
+}
 
 class RunCommand : public Command {
  public:
@@ -23,6 +32,7 @@ class RunCommand : public Command {
     return "  cuwhy run -- ./app --frames 10\n"
            "  cuwhy run --simulate gtx-1050 --simulate h100 --ignore-program-exit -- ./app\n"
            "  cuwhy run --suppress cuwhy.supp --junit cuwhy.xml --html cuwhy.html --timeout 10m -- ./smoke.sh\n"
+           "  cuwhy run --locate -- python train.py\n"
            "  cuwhy run --inject cudaMalloc:3=cudaErrorMemoryAllocation -- ./app\n"
            "\n"
            "Exit status (the first that applies):\n"
@@ -50,6 +60,9 @@ class RunCommand : public Command {
         {"--strict", &settings_.strict, "Let warnings fail the run too"},
         {"--suppress", &settings_.suppress, "Known failures, which do not fail the run", "FILE"},
         {"--sync", &settings_.sync, "Wait after each launch, to pin a kernel's fault on it"},
+        {"--locate", &settings_.locate,
+         "On a real GPU, say which line of which kernel faulted, at full speed. The process then ends at the fault"},
+        {"--keep-dumps", &settings_.keep_dumps, "As --locate, and keep the GPU's core dumps in this folder", "FOLDER"},
         {"--timeout", &settings_.timeout, "Stop the program and its children after this long: 90, 10m, 1h", "TIME"},
         {"--ignore-program-exit", &settings_.ignore_program_exit,
          "In a simulated run, an exit status or abort after reading an unrun kernel's output is no reason for doubt"},
@@ -111,9 +124,19 @@ class RunCommand : public Command {
       job.watch = [&](int pid) {
         if (!settings_.allow_untraced) untraced.look_at(pid);
       };
+      // A simulation locates every fault by itself.
+      std::optional<Dumps> dumps;
+      if (settings_.locate && gpus[index].empty()) {
+        for (const auto& [name, value] : dumps.emplace(settings_.keep_dumps, scratch).variables())
+          job.variables[name] = value;
+      }
       Outcome outcome{settings_, index, supervisor.run(job), untraced.gaps()};
-      Report report = gather_reports(folder, outcome);
+      Report report = gather_reports(folder, outcome, [&](Report& part) {
+        if (dumps) dumps->locate_in(part);
+      });
+      if (dumps) dumps->locate_the_rest(report);
       if (suppressions_) suppressions_->apply(report);
+      if (dumps) show_located(report);
       if (settings_.strict) report.make_strict();
       conclude(report, outcome);
       merger.add(std::move(report));

@@ -124,6 +124,7 @@ void RunSettings::complete() {
   inherit(kernels, "CUWHY_KERNELS");
   inherit(strict, "CUWHY_STRICT");
   if (!kernels.empty()) for_option("--kernels", [&] { return parse_kernel_mode(kernels); });
+  locate = locate || !keep_dumps.empty();
   if (trace == "-") trace = "/dev/stdout";
   if (!timeout.empty()) parse_duration(timeout);
   if (!trace_limit.empty()) for_option("--trace-limit", [&] { return parse_trace_limit(trace_limit); });

@@ -20,6 +20,8 @@ struct RunSettings {
   std::string suppress;
   std::string timeout;
   std::string library;
+  std::string keep_dumps;
+  bool locate = false;
   bool sync = false;
   bool strict = false;
   bool ignore_program_exit = false;

@@ -138,6 +138,12 @@ void Outputs::write_report(const Report& report) {
   if (!own_.complained_of_report) log_.say(LogLevel::Info, fmt::format("the report is {}", own_.report_path));
 }
 
+void Outputs::write_aftermath(const Report& report, std::string_view lines) {
+  const std::string path = path_for(settings_.aftermath);
+  if (!replace_file(path, header_line(report).append(lines))) complain("launches and allocations", path);
+  trace(lines);
+}
+
 void Outputs::write_progress(std::uint64_t calls, std::optional<int> exit_status) const {
   if (has_report_path_ && own_.report_is_file) cuwhy::write_progress(own_.report_path, calls, exit_status);
 }

@@ -33,6 +33,8 @@ class Outputs {
   void show(const Failure& failure);
   void show(const Gap& gap);
   void write_report(const Report& report);
+  // A short trace of its own, and the end of the long one.
+  void write_aftermath(const Report& report, std::string_view lines);
   // Any thread and a signal handler may use these two.
   bool has_written_report() const { return has_report_path_; }
   void write_progress(std::uint64_t calls, std::optional<int> exit_status) const;

@@ -21,14 +21,10 @@ namespace cuwhy {
 namespace {
 
 std::optional<PointerFact> mapping_at(Address address) {
-  const std::vector<Mapping> mappings = own_mappings();
+  const std::vector<PointerFact> mappings = LiveProbes::mappings();
   if (mappings.empty()) return std::nullopt;
-  for (const Mapping& mapping : mappings) {
-    if (address < mapping.start || address >= mapping.end) continue;
-    const Region region = !mapping.accessible         ? Region::Reserved
-                          : mapping.name == "[stack]" ? Region::Stack
-                                                      : Region::Heap;
-    return PointerFact{region, mapping.start, mapping.end - mapping.start};
+  for (const PointerFact& mapping : mappings) {
+    if (address - mapping.start < mapping.size) return mapping;
   }
   return PointerFact{};
 }
@@ -58,6 +54,29 @@ NameFact name_among(const std::vector<std::string>& names, const std::string& wa
 void LiveProbes::read_visible_devices() {
   const char* value = std::getenv("CUDA_VISIBLE_DEVICES");
   visible_devices_ = value ? std::optional<std::string>(value) : std::nullopt;
+}
+
+void LiveProbes::keep_python_place(Address place) {
+  constexpr std::size_t kMostPlaces = 16384;
+  if (python_places_.size() == kMostPlaces || python_places_.contains(place)) return;
+  python_places_[place] = python_stack().value_or(std::vector<Site>{});
+}
+
+std::vector<PointerFact> LiveProbes::mappings() {
+  std::vector<PointerFact> facts;
+  for (const Mapping& mapping : own_mappings()) {
+    const Region region = !mapping.accessible         ? Region::Reserved
+                          : mapping.name == "[stack]" ? Region::Stack
+                                                      : Region::Heap;
+    facts.push_back({region, mapping.start, mapping.end - mapping.start});
+  }
+  return facts;
+}
+
+std::optional<std::vector<Site>> LiveProbes::frames(Address address) {
+  if (!is_python_place(address)) return symbols_.frames(address);
+  const auto found = python_places_.find(address);
+  return found == python_places_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::optional<Environment> LiveProbes::environment() {

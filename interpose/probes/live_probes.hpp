@@ -27,6 +27,10 @@ class LiveProbes final : public Probes {
   std::optional<std::vector<ManagedGpu>> ask_for_managed_gpus(const RawCall& call);
   void keep(std::vector<ManagedGpu> gpus) { managed_gpus_ = std::move(gpus); }
 
+  // Of the calling thread.
+  void keep_python_place(Address place);
+  static std::vector<PointerFact> mappings();
+
   std::optional<Environment> environment() override;
   std::optional<System> machine() override;
   std::optional<std::vector<ManagedGpu>> managed_gpus() override { return managed_gpus_; }
@@ -34,7 +38,7 @@ class LiveProbes final : public Probes {
   std::optional<GpuCode> code(const Module& module) override;
   std::optional<KernelResources> resources(const Module& module, const Kernel& kernel, int capability) override;
   std::optional<std::string> package_of(const Module& module) override;
-  std::optional<std::vector<Site>> frames(Address address) override { return symbols_.frames(address); }
+  std::optional<std::vector<Site>> frames(Address address) override;
   std::optional<PointerFact> pointer(Address address) override;
   std::optional<std::uint64_t> free_memory(int device) override;
   std::optional<std::string> identifier_at(Address address) override;
@@ -57,6 +61,7 @@ class LiveProbes final : public Probes {
   std::optional<std::vector<ManagedGpu>> managed_gpus_;
   std::optional<std::string> visible_devices_;
   Symbols symbols_;
+  std::map<Address, std::vector<Site>> python_places_;
   std::map<std::pair<std::uint64_t, int>, std::map<std::string, KernelResources>> kernels_;  // by module and capability
 };
 

@@ -12,11 +12,10 @@
 
 #include "base/own_memory.hpp"
 #include "base/split.hpp"
+#include "interpose/probes/python_places.hpp"
 
 namespace cuwhy {
 namespace {
-
-constexpr std::size_t kMostFrames = 48;
 
 // Which words of _Py_DebugOffsets, the table that CPython keeps for debuggers, hold the offsets that a walk needs.
 struct OffsetWords {
@@ -97,7 +96,7 @@ std::vector<Site> dumped_stack(Address thread) {
   std::vector<Site> sites;
   // A full pipe cuts the last line short.
   for (const std::string_view line : split(std::string_view(dump).substr(0, dump.rfind('\n') + 1), '\n')) {
-    if (auto site = site_in(line); site && sites.size() < kMostFrames) sites.push_back(std::move(*site));
+    if (auto site = site_in(line); site && sites.size() < kMostPythonFrames) sites.push_back(std::move(*site));
   }
   return sites;
 }
@@ -118,7 +117,7 @@ std::vector<Site> walked_stack(Address thread, const OffsetWords& words) {
   std::vector<Site> sites;
   Address frame = member(thread, words.current_frame);
   // The frames between C and Python hold no code, and can be every other one.
-  for (std::size_t steps = 0; frame && steps < 2 * kMostFrames && sites.size() < kMostFrames; ++steps) {
+  for (std::size_t steps = 0; frame && steps < 2 * kMostPythonFrames && sites.size() < kMostPythonFrames; ++steps) {
     const Address code = member(frame, words.executable) & ~kTagBits;
     if (member(code, words.type) == reinterpret_cast<Address>(interpreter.code_type)) {
       sites.push_back(
@@ -158,13 +157,18 @@ void find_python() {
     look_up(interpreter.text_length, "PyUnicode_GetLength");
     look_up(interpreter.character_at, "PyUnicode_ReadChar");
     look_up(interpreter.is_running, "Py_IsInitialized");
+    learn_python_layout();
   }
   dlerror();  // The program must not find our message there.
 }
 
-std::optional<std::vector<Site>> python_stack() {
+Address python_thread() {
   // Once it starts to shut down, it frees the states of the threads that still run.
-  const Address thread = interpreter.is_running && interpreter.is_running() ? interpreter.thread_state() : 0;
+  return interpreter.is_running && interpreter.is_running() ? interpreter.thread_state() : 0;
+}
+
+std::optional<std::vector<Site>> python_stack() {
+  const Address thread = python_thread();
   if (!thread) return std::nullopt;
   const OffsetWords* words = offset_words();
   if (!interpreter.dump_traceback && !words) return std::nullopt;

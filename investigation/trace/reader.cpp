@@ -6,6 +6,7 @@
 #include "base/json_members.hpp"
 #include "base/split.hpp"
 #include "investigation/settings/trace_limit.hpp"
+#include "investigation/trace/aftermath_records.hpp"
 #include "investigation/trace/call_reader.hpp"
 #include "investigation/trace/records.hpp"
 #include "reports/json/parts.hpp"
@@ -83,6 +84,8 @@ class Replay {
       investigation_.settle_probes(report().exit_status.value_or(0) != 0);
     } else if (type == "header") {
       throw InputError("a second trace starts here; analyze each process's trace by itself");
+    } else {
+      read_aftermath_record(type, record, aftermath_);
     }
   }
 
@@ -96,7 +99,9 @@ class Replay {
                                         "died or called exec, or the file was cut.",
                                         lines)});
     }
-    return investigation_.probing().written(std::move(investigation_.current_report()));
+    Report finished = investigation_.probing().written(std::move(investigation_.current_report()));
+    if (options_.conclude) options_.conclude(finished, aftermath_, facts_);
+    return finished;
   }
 
  private:
@@ -153,6 +158,7 @@ class Replay {
   bool next_is_suppressed_ = false;
   CallReader calls_;
   std::optional<RawCall> beneath_;
+  std::optional<Aftermath> aftermath_;
   FactLog facts_;
   Investigation investigation_{facts_};
   std::map<std::uint32_t, Thread> histories_;

@@ -5,6 +5,7 @@
 #include <istream>
 
 #include "investigation/investigation.hpp"
+#include "model/aftermath.hpp"
 
 namespace cuwhy {
 
@@ -16,6 +17,8 @@ using CallVisitor = std::function<void(const Call& call, const State& state, Fac
 struct ReplayOptions {
   CallVisitor visit;
   std::function<void(std::uint64_t bytes_read)> progress;
+  // Is given the finished report, with what a process that a fault ended under --locate has left.
+  std::function<void(Report& report, const std::optional<Aftermath>& aftermath, FactLog& facts)> conclude = {};
 };
 
 // Gives the report that the traced process wrote. A trace that was cut off is read up to the cut, and the report says

@@ -1,6 +1,7 @@
 // The lines of a trace that are not calls or facts. docs/trace-format.md describes them all.
 #pragma once
 
+#include "base/json.hpp"
 #include "investigation/kernel_findings.hpp"
 
 namespace cuwhy {
@@ -8,6 +9,8 @@ namespace cuwhy {
 inline constexpr std::string_view kTraceFormat = "cuwhy-trace/";
 inline constexpr int kTraceVersion = 1;
 
+// {"type": TYPE, TYPE: value}.
+std::string record_line(const char* type, Json value);
 std::string header_line(const Report& report);
 std::string runtime_line(const RuntimeInfo& runtime);
 std::string gap_line(const Gap& gap);

@@ -83,11 +83,11 @@ std::optional<Launch> LaunchState::configuration_of(const Call& call) const {
   return launch;
 }
 
-std::vector<const PastLaunch*> LaunchState::unfinished(int device) const {
+std::vector<const PastLaunch*> LaunchState::unfinished(std::optional<int> device) const {
   std::vector<const PastLaunch*> launches;
   for (std::uint64_t number = settled_; number < launched_; ++number) {
-    const Slot& slot = slots_[number % slots_.size()];
-    if (slot.waits_needed > 0 && slot.past.device == device) launches.push_back(&slot.past);
+    const Slot& slot = slots_[place_of(number)];
+    if (slot.waits_needed > 0 && device.value_or(slot.past.device) == slot.past.device) launches.push_back(&slot.past);
   }
   return launches;
 }
@@ -106,7 +106,7 @@ std::span<const PastLaunch> LaunchState::kernels_of(Address graph) const {
 }
 
 LaunchState::Slot& LaunchState::next_slot(const Call& call, const Origin& origin) {
-  Slot& slot = slots_[launched_ % slots_.size()];
+  Slot& slot = slots_[place_of(launched_)];
   if (launched_++ - settled_ == slots_.size()) {
     ++settled_;
     forgotten_ += slot.waits_needed > 0 ? 1 : 0;
@@ -131,7 +131,7 @@ void LaunchState::record_launch(const Call& call, const Origin& origin) {
 // With no mark, the call waited for the whole device.
 void LaunchState::finish(const Call& call, const Origin& origin, const Mark* up_to) {
   for (std::uint64_t number = settled_; number < launched_; ++number) {
-    Slot& slot = slots_[number % slots_.size()];
+    Slot& slot = slots_[place_of(number)];
     const PastLaunch& past = slot.past;
     if (slot.waits_needed == 0 || past.device != call.device) continue;
     const bool same_thread = past.origin.thread == (up_to ? up_to->origin.thread : call.thread);
@@ -142,7 +142,7 @@ void LaunchState::finish(const Call& call, const Origin& origin, const Mark* up_
     slot.ended_well = slot.waits_needed == 0 && !is_one_of(call.api(), {Api::cudaDeviceReset, Api::cudaThreadExit});
     last_synchronization_ = origin;
   }
-  while (settled_ < launched_ && slots_[settled_ % slots_.size()].waits_needed == 0) ++settled_;
+  while (settled_ < launched_ && slots_[place_of(settled_)].waits_needed == 0) ++settled_;
   if (settled_ == launched_) forgotten_ = 0;
 }
 
@@ -180,7 +180,7 @@ void LaunchState::apply_graph(const Call& call, const Origin& origin) {
       const std::optional<Launch> node = configuration_of(call);
       if (!node) break;
       std::vector<PastLaunch>& kernels = graphs_[call.graph.value_or(0)];
-      if (kernels.size() < kRememberedLaunches) kernels.push_back({*node, 0, call.device, origin});
+      if (kernels.size() < slots_.size()) kernels.push_back({*node, 0, call.device, origin});
       break;
     }
     case Api::cudaGraphDestroy:
@@ -203,7 +203,7 @@ void LaunchState::end_capture(const Call& call) {
   captures_.erase(capture);
   std::vector<PastLaunch> kernels;
   for (std::uint64_t number = settled_; number < launched_; ++number) {
-    Slot& slot = slots_[number % slots_.size()];
+    Slot& slot = slots_[place_of(number)];
     const PastLaunch& past = slot.past;
     const bool may_have_joined = past.origin.thread == begun.thread && past.launch.stream != kLegacyStream;
     if (past.origin.serial < begun.serial || (past.launch.stream != stream && !may_have_joined)) continue;

@@ -1,6 +1,7 @@
 // Kernel launches, in one form for all the calls that make one, and those that may still be running.
 #pragma once
 
+#include <bit>
 #include <map>
 #include <vector>
 
@@ -45,6 +46,9 @@ class LaunchState {
   static bool follows(Api api);
   void apply(const Call& call, const Origin& origin);
 
+  // Before the first launch. It also bounds the kernels that are kept of one graph.
+  void remember(std::size_t launches) { slots_.resize(std::bit_ceil(launches)); }
+  std::size_t remembered() const { return slots_.size(); }
   // For launches that are older than the remembered ones, and of which only the number is known.
   void skip(std::uint64_t count) { forgotten_ += count; }
 
@@ -54,7 +58,7 @@ class LaunchState {
   std::optional<Launch> configuration_of(const Call& call) const;
 
   // The remembered launches that no successful synchronization has waited for, oldest first.
-  std::vector<const PastLaunch*> unfinished(int device) const;
+  std::vector<const PastLaunch*> unfinished(std::optional<int> device) const;
   // Those that a synchronization has seen end well.
   std::vector<const PastLaunch*> finished() const;
   // How many more there may be, which later ones pushed out.
@@ -78,6 +82,7 @@ class LaunchState {
     Origin origin;
   };
 
+  std::size_t place_of(std::uint64_t number) const { return number & (slots_.size() - 1); }
   Slot& next_slot(const Call& call, const Origin& origin);
   void record_launch(const Call& call, const Origin& origin);
   void finish(const Call& call, const Origin& origin, const Mark* up_to);
@@ -86,7 +91,7 @@ class LaunchState {
   void end_capture(const Call& call);
 
   std::map<std::uint32_t, Launch> configured_;  // by thread: from cudaConfigureCall, until its cudaLaunch
-  std::array<Slot, kRememberedLaunches> slots_;
+  std::vector<Slot> slots_ = std::vector<Slot>(kRememberedLaunches);
   std::uint64_t launched_ = 0;
   std::uint64_t settled_ = 0;  // the launches before this one have finished or are forgotten
   std::uint64_t forgotten_ = 0;

@@ -26,6 +26,7 @@ class VirtualMemory {
   // The first that has a byte in that range.
   const Span* mapping_in(Address start, std::uint64_t size) const;
   const Registry<Span>& physical() const { return physical_; }
+  const Registry<Span>& mappings() const { return mappings_; }
   bool has_reservations() const { return !reservations_.live().empty(); }
 
  private:

@@ -15,6 +15,8 @@ constexpr std::array<std::string_view, 8> kFormNames{"code",      "damaged", "em
 
 Json hex_or_null(std::uint64_t value) { return value ? Json(hex(value)) : Json(); }
 
+}  // namespace
+
 void read_hex(const Json& json, const char* key, std::uint64_t& value) {
   std::string text = "0x0";
   read(json, key, text);
@@ -23,7 +25,13 @@ void read_hex(const Json& json, const char* key, std::uint64_t& value) {
   value = *parsed;
 }
 
-}  // namespace
+void to_json(Json& json, const Dim3& sides) { json = Json::array({sides.x, sides.y, sides.z}); }
+
+void from_json(const Json& json, Dim3& sides) {
+  if (!json.is_array() || json.size() != 3) throw InputError("a position or a shape is not three numbers");
+  for (const Json& number : json) check_range<std::uint32_t>(number, "a position or a shape");
+  sides = {json[0], json[1], json[2]};
+}
 
 void to_json(Json& json, const Site& site) {
   json = {{"function", or_null(site.function)},

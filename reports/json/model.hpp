@@ -4,9 +4,15 @@
 
 #include "base/json.hpp"
 #include "model/facts.hpp"
+#include "model/shapes.hpp"
 
 namespace cuwhy {
 
+// A member that is missing or null is 0.
+void read_hex(const Json& json, const char* key, std::uint64_t& value);
+
+void to_json(Json& json, const Dim3& sides);
+void from_json(const Json& json, Dim3& sides);
 void to_json(Json& json, const Site& site);
 void from_json(const Json& json, Site& site);
 void to_json(Json& json, const Device& device);

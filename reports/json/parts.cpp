@@ -21,19 +21,6 @@ std::string read_arguments(const Json& json) {
   return arguments ? json_text(*arguments) : "{}";
 }
 
-Json position_json(const std::optional<Dim3>& position) {
-  return position ? Json::array({position->x, position->y, position->z}) : Json();
-}
-
-std::optional<Dim3> read_position(const Json& json, const char* key) {
-  const Json* found = member(json, key);
-  if (!found) return std::nullopt;
-  if (!found->is_array() || found->size() != 3) throw InputError(fmt::format("\"{}\" is not three numbers", key));
-  for (const Json& number : *found) check_range<std::uint32_t>(number, key);
-  const auto sides = found->get<std::array<std::uint32_t, 3>>();
-  return Dim3{sides[0], sides[1], sides[2]};
-}
-
 }  // namespace
 
 // These are found by argument-dependent lookup, which does not look into an unnamed namespace.
@@ -89,16 +76,12 @@ void from_json(const Json& json, KernelCounts& counts) {
 }
 
 static void to_json(Json& json, const InKernel& inside) {
-  json = {{"kernel", inside.kernel},
-          {"site", inside.site},
-          {"callers", inside.callers},
-          {"ptx_line", or_null(inside.ptx_line)},
-          {"block", position_json(inside.block)},
-          {"thread", position_json(inside.thread)},
-          {"threads", inside.threads},
-          {"address", inside.address ? Json(hex(*inside.address)) : Json()},
-          {"launch_site", inside.launch_site},
-          {"configuration", or_null(inside.configuration)}};
+  json = {{"kernel", inside.kernel},           {"site", inside.site},
+          {"callers", inside.callers},         {"ptx_line", or_null(inside.ptx_line)},
+          {"block", or_null(inside.block)},    {"thread", or_null(inside.thread)},
+          {"threads", inside.threads},         {"address", inside.address ? Json(hex(*inside.address)) : Json()},
+          {"launch_site", inside.launch_site}, {"configuration", or_null(inside.configuration)}};
+  if (inside.warp) json["warp"] = *inside.warp;
 }
 
 static void from_json(const Json& json, InKernel& inside) {
@@ -106,8 +89,9 @@ static void from_json(const Json& json, InKernel& inside) {
   read(json, "site", inside.site);
   read(json, "callers", inside.callers);
   read(json, "ptx_line", inside.ptx_line);
-  inside.block = read_position(json, "block");
-  inside.thread = read_position(json, "thread");
+  read(json, "block", inside.block);
+  read(json, "thread", inside.thread);
+  read(json, "warp", inside.warp);
   read(json, "threads", inside.threads);
   if (member(json, "address")) {
     inside.address = parse_hex(required<std::string>(json, "address"));
@@ -194,7 +178,7 @@ static void from_json(const Json& json, Figure& figure) {
   read(json, "targets", figure.targets);
 }
 
-static void to_json(Json& json, const Cause& cause) {
+void to_json(Json& json, const Cause& cause) {
   json = {{"rule", cause.rule},
           {"certainty", kCertainties.at(static_cast<std::size_t>(cause.certainty))},
           {"summary", cause.summary},
@@ -203,7 +187,7 @@ static void to_json(Json& json, const Cause& cause) {
   if (cause.figure) json["figure"] = *cause.figure;
 }
 
-static void from_json(const Json& json, Cause& cause) {
+void from_json(const Json& json, Cause& cause) {
   require(json, "rule", cause.rule);
   cause.certainty = read_choice<Certainty>(json, "certainty", kCertainties);
   require(json, "summary", cause.summary);
@@ -231,6 +215,7 @@ void to_json(Json& json, const Failure& failure) {
                    {"stack", failure.stack},
                    {"recent_calls", failure.recent_calls},
                    {"driver_log", failure.driver_log}});
+  if (!failure.title.empty()) json["title"] = failure.title;
   if (failure.in_kernel) json["in_kernel"] = *failure.in_kernel;
   if (failure.strict) json["strict"] = true;
   if (!failure.handled.empty()) json["handled"] = failure.handled;
@@ -242,11 +227,11 @@ void from_json(const Json& json, Failure& failure) {
   require(json, "api", failure.api);
   if (member(json, "severity")) {
     failure.severity = read_choice<Severity>(json, "severity", kSeverities);
-    read(json, "title", failure.title);
     read(json, "strict", failure.strict);
   } else {
     require(json, "error", failure.error);
   }
+  read(json, "title", failure.title);
   read(json, "in_kernel", failure.in_kernel);
   failure.arguments = read_arguments(json);
   read(json, "text", failure.text);

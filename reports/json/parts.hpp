@@ -14,6 +14,8 @@ void to_json(Json& json, const Gap& gap);
 void from_json(const Json& json, Gap& gap);
 void to_json(Json& json, const KernelCounts& counts);
 void from_json(const Json& json, KernelCounts& counts);
+void to_json(Json& json, const Cause& cause);
+void from_json(const Json& json, Cause& cause);
 void to_json(Json& json, const Failure& failure);
 void from_json(const Json& json, Failure& failure);
 void to_json(Json& json, const Run& run);

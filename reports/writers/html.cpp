@@ -115,9 +115,9 @@ std::string failure_html(const Failure& failure, std::size_t number, const Progr
   for (const std::string& mark : marks(failure)) title += element("span", mark, "tag");
   std::string html = wrap("h2", title);
   if (const std::string origin = programs.origin(failure); !origin.empty()) html += element("p", "In " + origin);
-  if (!failure.in_kernel || !failure.is_finding()) html += call_site_html(failure.site, sources);
+  if (!failure.is_kernels_own()) html += call_site_html(failure.site, sources);
   if (failure.in_kernel)
-    html += kernel_html(failure.is_finding() ? "at" : "the fault was at", *failure.in_kernel, sources);
+    html += kernel_html(failure.is_kernels_own() ? "at" : "the fault was at", *failure.in_kernel, sources);
   if (const Site* python = python_site(failure)) {
     html += element("p", "in Python at " + site_text(*python), "faint") + source_html(*python, kLinesAround, sources);
   }

@@ -30,7 +30,7 @@ std::string markup_lines(std::string_view text) {
 // CI systems follow a test by its name, so the name has no line number.
 TestCase failure_case(const Failure& failure, const std::string& origin) {
   const std::string owner(failure.site.function.empty() ? base_name(failure.site.module) : failure.site.function);
-  const bool of_kernel = failure.in_kernel && failure.is_finding();
+  const bool of_kernel = failure.is_kernels_own();
   std::string details = failure_text(failure, {});
   if (!origin.empty()) details += "  in: " + printable(origin);
   const char* excuse = !failure.suppressed ? "" : failure.handled.empty() ? "suppressed: " : "handled: ";

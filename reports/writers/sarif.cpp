@@ -120,7 +120,7 @@ Explanation explain(const Failure& failure, const Programs& programs, const Sour
   if (const std::string origin = programs.origin(failure); !origin.empty()) explanation.add("In " + origin + ".");
   explanation.add(failure.text);
   if (const std::optional<InKernel>& inside = failure.in_kernel) {
-    if (!failure.is_finding()) explanation.add("That call reported it.", failure.site, sources);
+    if (!failure.is_kernels_own()) explanation.add("That call reported it.", failure.site, sources);
     explanation.add(fmt::format("At {}{}.", kernel_site_text(*inside), threads_text(*inside)));
     for (const Site& caller : inside->callers) explanation.add("Called by " + caller.function + ".", caller, sources);
     explanation.add("Launched" + configuration_text(*inside) + ".", inside->launch_site, sources);

@@ -114,10 +114,9 @@ std::string kernel_lines(std::string_view label, const InKernel& inside, const T
 }
 
 std::string place_lines(const Failure& failure, const TerminalStyle& style) {
-  if (failure.in_kernel && failure.is_finding()) {
-    return kernel_lines("at", *failure.in_kernel, style) + caller_lines(callers(failure), style);
-  }
-  std::string text = site_lines("at", failure.site, style);
+  if (failure.api.empty() && !failure.in_kernel) return {};
+  std::string text =
+      failure.is_kernels_own() ? kernel_lines("at", *failure.in_kernel, style) : site_lines("at", failure.site, style);
   // The frames between the two are the framework's and the interpreter's.
   const Site* python = python_site(failure);
   if (!python || !failure.site.file.empty()) text += caller_lines(callers(failure), style);
@@ -149,7 +148,8 @@ std::string recent_call_lines(const Failure& failure, const TerminalStyle& style
 std::string failure_lines(const Failure& failure, const TerminalStyle& style) {
   std::string text = heading(failure, style) + place_lines(failure, style);
   if (!failure.text.empty()) text += call_lines(failure.text, 2, style);
-  if (failure.in_kernel && !failure.is_finding()) text += kernel_lines("the fault was at", *failure.in_kernel, style);
+  if (failure.in_kernel && !failure.is_kernels_own())
+    text += kernel_lines("the fault was at", *failure.in_kernel, style);
   text += causes_text(failure.causes, style);
   if (failure.causes.empty()) {
     text += paragraph("why:", kYellow, {no_cause_text(failure)}, style) + recent_call_lines(failure, style);

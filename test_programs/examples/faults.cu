@@ -50,7 +50,7 @@ EXAMPLE(fault_misaligned_argument, "fault.misaligned-argument", "store align \\b
   OBSERVE(cudaDeviceSynchronize());
 }
 
-EXAMPLE(fault_past_the_end, "fault.bad-access", "fill 4194304 16777216 --simulate") {
+EXAMPLE(fault_past_the_end, "fault.bad-access", "fill 4194304 16777216 --locate") {
   const size_t count = 16 << 20;
   float* out = nullptr;
   SETUP(cudaMalloc(&out, EITHER(count, count * sizeof(float))));

@@ -22,6 +22,16 @@ def descend(depth: int) -> None:
     functools.reduce(lambda *_: descend(depth - 1) if depth else choose_gpu(), [None, None])
 
 
+def allocate(gibibytes: int) -> int:
+    return int(runtime.cudaMalloc(ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(gibibytes << 30)))  # SITE: allocate
+
+
+def fill_the_gpu() -> None:
+    runtime.cudaMalloc(ctypes.byref(ctypes.c_void_p()), ctypes.c_size_t(3 << 30))  # SITE: weights
+    while allocate(1) == 0:
+        pass
+
+
 class Chooser:
     def __init__(self, now: bool) -> None:
         if now:
@@ -37,6 +47,8 @@ elif sys.argv[2] == "deep":
 elif sys.argv[2] == "constructor":
     for step in range(100):
         Chooser(step == 99)
+elif sys.argv[2] == "memory":
+    fill_the_gpu()
 elif sys.argv[2] == "at_exit":
     atexit.register(runtime.cudaSetDevice, 7)
 else:

@@ -13,7 +13,7 @@ SCRIPT = ROOT / "test_programs/frameworks/calls_from_python.py"
 RUNTIME = "13.0"
 
 
-@pytest.fixture(params=["3.8", "own", "3.13", "3.14", "3.15"])
+@pytest.fixture(params=["3.8", "3.9", "3.10", "own", "3.12", "3.13", "3.14", "3.15"])
 def python(request):
     version = request.param
     return sys.executable if version == "own" else toolkit(f"python-{version}") / f"bin/python{version}"
@@ -39,6 +39,16 @@ def test_a_failure_names_its_line_of_python(python, gpu, tmp_path):
     assert f"in Python at choose_gpu (calls_from_python.py:{line_of('call')})" in result.stderr
     assert "| runtime.cudaSetDevice(7)" in result.stderr
     assert "with -g" not in result.stderr
+    assert json.loads(cuwhy("analyze", tmp_path / "trace", "--format", "json").stdout) == result.report
+
+
+def test_the_holders_of_memory_are_lines_of_python(python, tmp_path):
+    result = call_from(python, "memory", CUWHY_SIMULATE="t4", CUWHY_TRACE=tmp_path / "trace")
+    held = [each for each in result.failures[0]["causes"][0]["evidence"] if "still held" in each["text"]]
+    assert [(each["site"]["file"], each["site"]["line"]) for each in held] == [
+        (str(SCRIPT), line_of("allocate")),
+        (str(SCRIPT), line_of("weights")),
+    ]
     assert json.loads(cuwhy("analyze", tmp_path / "trace", "--format", "json").stdout) == result.report
 
 

@@ -74,7 +74,7 @@ Incident incident_of(const Overrun& overrun) {
 
 IncidentWords words_of(const Incident& incident) {
   NoFacts facts;
-  return explain_incident(incident, facts);
+  return explain_simulated(incident, facts);
 }
 
 // The guess with its fix, or "none".

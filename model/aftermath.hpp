@@ -1,0 +1,34 @@
+// What a process knew when a kernel's fault ended it. The GPU's core dump has the rest.
+#pragma once
+
+#include "model/cause.hpp"
+#include "model/facts.hpp"
+#include "model/incident.hpp"
+
+namespace cuwhy {
+
+class State;
+
+// A launch that no wait had seen end.
+struct PendingLaunch {
+  std::string kernel;  // mangled; empty where it is unknown, as inside a library
+  Origin origin;       // for a graph's kernel, of the call that put it there
+  std::optional<Origin> graph_launch;
+  Dim3 grid;
+  Dim3 block;
+  std::uint64_t shared_bytes = 0;
+  std::vector<std::uint64_t> words;  // as LaunchDetails::arguments
+};
+
+struct Aftermath {
+  std::vector<PendingLaunch> launches;  // oldest first
+  std::vector<MemoryObject> memory;     // live, and then released, the latest first
+  std::vector<PointerFact> mappings;    // of the process
+  // What can be said with no dump. Only where the driver ended the process, so that no call met the fault.
+  std::optional<Cause> guess;
+};
+
+// Its launches and memory.
+Aftermath aftermath_of(const State& state);
+
+}  // namespace cuwhy
