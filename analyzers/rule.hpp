@@ -22,6 +22,8 @@ struct Inquiry {
   std::span<const Call* const> recent = {};
   // For a library's call, the one inside it whose error it has taken on.
   const Call* beneath = nullptr;
+  // A call concerns one image, which several rules look at. Each probe of it reads all of its PTX.
+  mutable std::optional<std::optional<ImageFact>> probed_image = {};
 
   const Device* device() const { return facts.device(call.device); }
   // Empty where the limit is unknown, and a rule then stays silent.

@@ -32,7 +32,9 @@ std::optional<Image> image_of(const Inquiry& inquiry) {
     const Module* module = kernel ? code.module_of(*kernel) : use ? code.module(use->module) : nullptr;
     if (module && module->loaded) copy = module->fat_binary;
   }
-  const std::optional<ImageFact> fact = copy ? inquiry.facts.image(copy) : std::nullopt;
+  if (!copy) return std::nullopt;
+  if (!inquiry.probed_image) inquiry.probed_image = inquiry.facts.image(copy);
+  const std::optional<ImageFact>& fact = *inquiry.probed_image;
   if (!fact) return std::nullopt;
   return Image{*fact, fact->file.empty() || fact->form == Form::FileName ? "the image" : fact->file};
 }
