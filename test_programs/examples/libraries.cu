@@ -10,7 +10,9 @@
 namespace {
 
 const float one = 1;
-float a[6000], b[6000], c[12000];
+
+// A stand-in for cuBLAS, which lacks that function, has no GPU and reads no matrix.
+float* matrix(size_t count) { return cublasGetVersion ? device_buffer<float>(count) : host_buffer<float>(count); }
 
 cublasHandle_t new_blas() {
   cublasHandle_t handle;
@@ -55,11 +57,13 @@ EXAMPLE(plan_destroyed_twice, "library.destroyed-handle", "plan cufftPlan1d once
 }
 
 EXAMPLE(letter_for_an_operation, "blas.bad-dimension", "trans.is.84 letter CUBLAS_OP_T", "library=stand-in") {
+  float *a = matrix(600), *b = matrix(30), *c = matrix(20);
   OBSERVE(cublasSgemv(new_blas(), EITHER('T', CUBLAS_OP_T), 30, 20, &one, a, 30, b, 1, &one, c, 1));
 }
 
 EXAMPLE(row_length_for_lda, "blas.leading-dimension", "lda.is.20 300 row-major", "library=stand-in") {
   const int m = 300, n = 40, k = 20;
+  float *a = matrix(m * k), *b = matrix(k * n), *c = matrix(m * n);
   OBSERVE(cublasSgemm(new_blas(), CUBLAS_OP_N, CUBLAS_OP_N, m, n, k, &one, a, EITHER(k, m), b, k, &one, c, m));
 }
 

@@ -13,13 +13,14 @@ using nvrtcProgram = void*;
 enum { CUBLAS_OP_N = 0, CUBLAS_OP_T = 1, CUFFT_C2C = 0x29, CURAND_RNG_PSEUDO_DEFAULT = 100 };
 
 #define cublasCreate cublasCreate_v2
+#define cublasGetVersion cublasGetVersion_v2
 #define cublasSgemm cublasSgemm_v2
 #define cublasSgemv cublasSgemv_v2
 
 #define LIBRARY_CALL extern "C" __attribute__((weak)) int
 
 LIBRARY_CALL cublasCreate(cublasHandle_t* handle);
-
+LIBRARY_CALL cublasGetVersion(cublasHandle_t handle, int* version);
 LIBRARY_CALL cublasSgemm(cublasHandle_t handle, int transa, int transb, int m, int n, int k, const float* alpha,
                          const float* A, int lda, const float* B, int ldb, const float* beta, float* C, int ldc);
 LIBRARY_CALL cublasSgemv(cublasHandle_t handle, int trans, int m, int n, const float* alpha, const float* A, int lda,

@@ -74,6 +74,7 @@ def stage(program: Program, folder: Path) -> dict[str, Any]:
 
     entry: dict[str, Any] = {"kind": program.kind, "family": program.family, "toolkit": program.toolkit}
     entry["path"] = copied(program.built(), program.kind)
+    entry["links_driver"] = "-lcuda" in program.directive("FLAGS")
     if program.kind == "differential":
         return entry | {"needs": program.directive("NEEDS")}
     mistaken = copied(program.built(True), "mistaken") if program.directive("MISTAKE_FLAGS") else entry["path"]
@@ -87,6 +88,7 @@ def pack(programs: list[Program], library: Path, destination: Path) -> None:
         entries = list(pool.map(lambda program: stage(program, folder), programs))
         (folder / "programs.json").write_text(json.dumps(entries))
         subprocess.run(["strip", "-o", folder / "libcuwhy.so", library], check=True)
+        shutil.copy(STAND_IN_DRIVER, folder / "cuwhy-driver.so")
         # The long dictionary keeps one copy of each toolkit's static runtime.
         tar = ["tar", "-C", name, "--sort=name", "-I", "xz --lzma2=preset=0,dict=16MiB,mf=hc4"]
         subprocess.run([*tar, "-cf", destination / "programs.tar.xz", "."], check=True)

@@ -25,6 +25,9 @@ LARGEST_PART = 15 << 20
 SAMPLE_SEED_OFFSET = 1_000_003
 # Starting CUDA is most of a run. On an H200, 16 jobs start 13 processes a second with this and 5 without.
 QUICK_START = {"CUDA_DEVICE_MAX_CONNECTIONS": "1"}
+# With no GPU such an example has a stand-in for its library, and with one it has these.
+NEEDS_LIBRARIES = "library=stand-in"
+LIBRARIES = "libcublas.so.13 libcufft.so.12"
 
 
 @dataclass
@@ -43,7 +46,7 @@ def variables_in(needs: list[str]) -> dict[str, str]:
 
 
 def runs_on_real_gpu(needs: list[str]) -> bool:
-    return not any(need.startswith(("simulate=", "driver=", "library=")) for need in needs)
+    return NEEDS_LIBRARIES in needs or not any(need.startswith(("simulate=", "driver=", "library=")) for need in needs)
 
 
 def simulated_forms(needs: list[str]) -> list[str]:
@@ -60,7 +63,8 @@ def example_jobs(program: dict[str, Any], options: argparse.Namespace) -> list[J
         if not runs_on_real_gpu(needs) or not re.search(options.only, name):
             continue
         folder = Path("examples", program["family"], program["toolkit"], name)
-        common = (variables_in(needs), options.timeout, "alone" in needs)
+        preloaded = {"LD_PRELOAD": f"./libcuwhy.so {LIBRARIES}"} if NEEDS_LIBRARIES in needs else {}
+        common = (variables_in(needs) | preloaded, options.timeout, "alone" in needs)
         fails = "silent" not in needs if example["rule"] else None
         jobs.append(Job(folder / "mistake", [program["mistaken"], name], *common, fails))
         if program["toolkit"] in options.repairs.split(","):
@@ -98,10 +102,14 @@ def plan(programs: list[dict[str, Any]], options: argparse.Namespace) -> list[Jo
             continue
         if options.toolkits and program["toolkit"] not in options.toolkits.split(","):
             continue
+        own = []
         if program["kind"] == "differential" and not options.no_generators:
-            jobs += generator_jobs(program, options)
+            own = generator_jobs(program, options)
         if program["kind"] == "examples" and not options.no_examples:
-            jobs += example_jobs(program, options)
+            own = example_jobs(program, options)
+        for job in own if options.simulate and program["links_driver"] else []:
+            job.variables = job.variables | {"LD_PRELOAD": "./libcuwhy.so ./cuwhy-driver.so"}
+        jobs += own
     return jobs
 
 
