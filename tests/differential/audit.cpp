@@ -122,8 +122,8 @@ class Audit {
     for (const auto& [key, group] : groups_) {
       const auto& [outcome, api, error, rule, rule_error] = key;
       std::cout << fmt::format("{} x{}: {} gave {}", kOutcomeNames[index(outcome)], group.count, name_of(api),
-                               error_name(error));
-      if (!rule.empty()) std::cout << fmt::format("; {} says {}", rule, error_name(rule_error));
+                               error_name(error, api));
+      if (!rule.empty()) std::cout << fmt::format("; {} says {}", rule, error_name(rule_error, api));
       std::cout << '\n';
       for (const std::string& sample : group.samples) std::cout << "    " << sample << '\n';
     }
@@ -162,7 +162,7 @@ class Audit {
     const Call& call = inquiry.call;
     const bool call_failed = call.failed() && !is_routine(call);
     std::optional<Finding> finding = predict(inquiry);
-    Judgement judgement{.api = call.api(), .error = call.error};
+    Judgement judgement{.api = call.named(), .error = call.error};
     if (finding && finding->error == call.error) {
       judgement.outcome = call_failed ? Outcome::Proven : Outcome::Succeeded;
     } else if (finding) {
