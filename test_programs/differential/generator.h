@@ -33,7 +33,9 @@ class Generator {
   }
 
   // Wraps each generated call. The audit knows one by the cudaGetLastError that follows it, so make no other.
-  cudaError_t tried(cudaError_t result) {
+  // That call makes no context current, so it serves the driver API's generators too.
+  template <class Result>
+  Result tried(Result result) {
     cudaGetLastError();
     ++tried_;
     return result;
@@ -47,12 +49,12 @@ class Generator {
 };
 
 // A call that only prepares the generated ones.
-#define SETUP(...)                                                                            \
-  do {                                                                                        \
-    if (const cudaError_t error_ = (__VA_ARGS__)) {                                           \
-      std::fprintf(stderr, "setup %s:%d %s\n", __FILE__, __LINE__, cudaGetErrorName(error_)); \
-      std::exit(2);                                                                           \
-    }                                                                                         \
+#define SETUP(...)                                                                \
+  do {                                                                            \
+    if (const int error_ = (__VA_ARGS__)) {                                       \
+      std::fprintf(stderr, "setup %s:%d error %d\n", __FILE__, __LINE__, error_); \
+      std::exit(2);                                                               \
+    }                                                                             \
   } while (0)
 
 // For the parameter that graph calls gained in 13.0.
