@@ -104,6 +104,13 @@ Answer fill_element(const Side& side) {
   }
   const bool odd_pitch = copy.extent.height > 1 && copy.to.pitch % element != 0;
   if (!odd_pitch && copy.to.address % element == 0) return std::nullopt;
+  if (side.inquiry.call.function->of_driver()) {
+    return invalid(fmt::format("{} is {}, which is no multiple of the {} bytes of each element of {}.",
+                               odd_pitch ? side.pitch_name() : side.name(),
+                               odd_pitch ? std::to_string(copy.to.pitch) : hex(copy.to.address), element,
+                               api_name(side.inquiry.call)),
+                   fmt::format("align it to {} bytes, or fill single bytes with the D8 form of the call.", element));
+  }
   return Finding::proven(cudaErrorInvalidValue, fmt::format("{} is no multiple of elementSize, {}.",
                                                             odd_pitch ? fmt::format("pitch ({})", copy.to.pitch)
                                                                       : fmt::format("dst ({})", hex(copy.to.address)),

@@ -29,6 +29,9 @@ constexpr auto has_array = takes_any<&Given::to_array, &Given::from_array>;
 bool has_parameters(const Function& function) {
   return !takes_any_node(function.api) && (has_3d_parameters(function) || has_fill_parameters(function));
 }
+bool fills_elements(const Function& function) {
+  return has_fill_parameters(function) || (function.of_driver() && meaning_of(function.named).unit > 1);
+}
 bool has_symbol(const Function& function) { return copies_or_fills(function) && takes(function, &Operands::symbol); }
 
 bool has_array_run(const Function& function) { return has_array(function) && takes(function, &Given::count); }
@@ -117,7 +120,7 @@ std::vector<Rule> copy_rules() {
        or_3d_batch<has_array>,
        sides<not_an_array>},
       {"copy.texel-sizes-differ", {kValue}, or_3d_batch<has_array>, sides<texel_sizes_differ>},
-      {"copy.fill-element", {kValue}, has_fill_parameters, sides<fill_element>},
+      {"copy.fill-element", {kValue}, fills_elements, sides<fill_element>},
       {"copy.empty-node", {kValue}, is_node, sides<empty_node>},
       {"copy.width-exceeds-array", {kValue}, or_3d_batch<has_array>, sides<width_exceeds_array>},
       {"copy.rows-exceed-array", {kValue}, or_3d_batch<has_array_rows>, sides<rows_exceed_array>},

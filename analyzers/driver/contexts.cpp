@@ -109,6 +109,40 @@ std::optional<Finding> destroyed_context(const Inquiry& inquiry) {
       .fix(fmt::format("move that {} after the context's last use in every thread.", name_of(end.api)));
 }
 
+std::optional<Finding> wrong_context(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const Address handle = call.context.value_or(0);
+  if (!handle) {
+    return invalid(
+        fmt::format("ctx is null, which {} does not take for the current context.", api_name(call)),
+        "pass the context that cuCtxCreate, cuDevicePrimaryCtxRetain or cuCtxGetCurrent gave, and check that "
+        "call's result.");
+  }
+  const Context* context = inquiry.state.contexts.find(handle);
+  if (call.api() != Api::cuCtxDestroy || !context || !context->primary) return std::nullopt;
+  return Finding::proven(cudaErrorDeviceUninitialized,
+                         fmt::format("ctx is the primary context of device {}, which all its users share, and which "
+                                     "cannot be destroyed.",
+                                     context->device))
+      .because(fmt::format("it came from {}.", name_of(context->made.api)), inquiry.site_of(context->made))
+      .fix("undo each cuDevicePrimaryCtxRetain with cuDevicePrimaryCtxRelease(device).");
+}
+
+std::optional<Finding> not_retained(const Inquiry& inquiry) {
+  const int device = inquiry.call.ordinal.value_or(0);
+  const ContextState& contexts = inquiry.state.contexts;
+  if (inquiry.lacks_device(device) || contexts.is_primary_active(device)) return std::nullopt;
+  // On a real GPU a library may hold it.
+  if (!inquiry.simulated() && inquiry.call.error != cudaErrorDeviceUninitialized) return std::nullopt;
+  Finding finding = Finding::proven(
+      cudaErrorDeviceUninitialized,
+      fmt::format("the primary context of device {} is not retained, so there is nothing to release.", device));
+  const Context* ended =
+      contexts.contexts().last_released([&](const Context& each) { return each.primary && each.device == device; });
+  if (ended) finding.because("its last release was earlier.", inquiry.site_of(*ended->released));
+  return finding.fix("release it once for each cuDevicePrimaryCtxRetain that succeeded.");
+}
+
 }  // namespace
 
 std::vector<Rule> context_rules() {
@@ -118,6 +152,10 @@ std::vector<Rule> context_rules() {
       driver_rule("context.missing", {cudaErrorDeviceUninitialized}, needs_init, missing_context),
       driver_rule("context.destroyed", {cudaErrorContextIsDestroyed, cudaErrorDeviceUninitialized}, needs_init,
                   destroyed_context),
+      driver_rule("context.wrong-handle", {cudaErrorInvalidValue, cudaErrorDeviceUninitialized},
+                  calls<Api::cuCtxDestroy, Api::cuCtxPushCurrent>, wrong_context),
+      driver_rule("context.not-retained", {cudaErrorDeviceUninitialized}, calls<Api::cuDevicePrimaryCtxRelease>,
+                  not_retained),
   };
 }
 

@@ -95,33 +95,6 @@ std::optional<Finding> bad_handle(const Inquiry& inquiry) {
       .fix(fmt::format("get its handle with cudaGetFuncBySymbol(&function, (void*){}).", kernel_name(kernel)));
 }
 
-bool is_drivers_launch(const Function& function) { return function.of_driver() && is_launch(function.api); }
-
-std::optional<Finding> of_another_context(const Inquiry& inquiry) {
-  const Call& call = inquiry.call;
-  const ContextState& contexts = inquiry.state.contexts;
-  const Kernel* kernel = inquiry.state.code.kernel(call.kernel.value_or(0));
-  const Module* module = kernel ? inquiry.state.code.module_of(*kernel) : nullptr;
-  const CurrentContext* current = contexts.current(call.thread);
-  if (!module || !module->context || !current || stream_of(call) > kPerThreadStream) return std::nullopt;
-  const CurrentContext& own = *module->context;
-  const auto is_primary = [&](Address handle) { return !contexts.find(handle) || contexts.find(handle)->primary; };
-  if (own.device == current->device &&
-      (own.handle == current->handle || (is_primary(own.handle) && is_primary(current->handle))))
-    return std::nullopt;
-  const bool seen = call.error == cudaErrorInvalidResourceHandle || call.error == cudaErrorDeviceUninitialized;
-  if (!seen && !inquiry.simulated()) return std::nullopt;
-  return (inquiry.simulated() ? Finding::proven : Finding::likely)(
-             seen ? call.error : cudaErrorInvalidResourceHandle,
-             fmt::format("{} was loaded into another context than the one that is current.", kernel_name(kernel)))
-      .because(fmt::format("{} loaded it, on device {}.", name_of(module->made.api), own.device),
-               inquiry.site_of(module->made))
-      .because(
-          fmt::format("{} made the present one current, on device {}.", name_of(current->since.api), current->device),
-          inquiry.site_of(current->since))
-      .fix("make the module's context current with cuCtxPushCurrent, or load the module once in each context.");
-}
-
 }  // namespace
 
 std::vector<Rule> module_rules() {
@@ -136,8 +109,6 @@ std::vector<Rule> module_rules() {
       driver_rule("module.invalid-ptx", {cudaErrorInvalidPtx}, may_load, invalid_ptx),
       driver_rule("module.bad-handle", {cudaErrorInvalidResourceHandle, cudaErrorInvalidValue}, takes_code, bad_handle),
       driver_rule("module.name-not-found", {cudaErrorSymbolNotFound}, looks_up, name_not_found),
-      driver_rule("module.of-another-context", {cudaErrorInvalidResourceHandle, cudaErrorDeviceUninitialized},
-                  is_drivers_launch, of_another_context),
   };
 }
 

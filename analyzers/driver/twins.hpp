@@ -14,6 +14,9 @@ void put_in_drivers_words(Cause& cause);
 Rule driver_rule(std::string_view id, std::vector<cudaError> errors, bool (*applies)(const Function&),
                  std::optional<Finding> (*check)(const Inquiry&));
 
+// Of a field that no operation has a member for. Empty where it was not read, or an older trace lacks it.
+std::optional<std::uint64_t> value_of(const Call& call, std::string_view path);
+
 // For a mistake whose outcome the manual leaves open. It explains any failure, and makes a simulated call a gap.
 inline Finding doubtful(const Inquiry& inquiry, std::string summary) {
   return Finding::likely(is_lasting(inquiry.call.error) ? cudaSuccess : inquiry.call.error, std::move(summary));

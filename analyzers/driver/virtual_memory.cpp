@@ -13,12 +13,40 @@ namespace {
 
 using enum Api;
 
+constexpr std::uint64_t kNoAccess = 0, kRead = 1, kReadAndWrite = 3;
+constexpr int kLastAllocationType = 2;
+
+// `owner` is the parameter that has it.
+std::optional<Finding> bad_location(const Inquiry& inquiry, const std::string& owner) {
+  const std::optional<std::uint64_t> type = value_of(inquiry.call, owner + ".location.type");
+  if (!type) return std::nullopt;
+  const std::string fix = fmt::format("set {}.location = {{CU_MEM_LOCATION_TYPE_DEVICE, device}}.", owner);
+  if (*type == 0) return invalid(fmt::format("{}.location.type is 0: it was never set.", owner), fix);
+  if (*type > cudaMemLocationTypeInvisible)
+    return invalid(fmt::format("{}.location.type is {}, which is no CUmemLocationType.", owner, *type), fix);
+  const auto device = static_cast<int>(value_of(inquiry.call, owner + ".location.id").value_or(0));
+  if (*type != cudaMemLocationTypeDevice || !inquiry.lacks_device(device)) return std::nullopt;
+  return Finding::proven(inquiry.call.api() == cuMemCreate ? cudaErrorInvalidDevice : cudaErrorInvalidValue,
+                         fmt::format("{}.location.id is {}, but the program sees {}.", owner, device,
+                                     counted(inquiry.device_count(), "device")))
+      .fix("pass the CUdevice that cuDeviceGet or cuCtxGetDevice gives.");
+}
+
+std::optional<Finding> bad_access(const Inquiry& inquiry) {
+  if (value_of(inquiry.call, "count") == 0U)
+    return invalid("count is 0, so the call sets no access.", "pass the number of CUmemAccessDesc items at desc.");
+  const std::uint64_t flags = value_of(inquiry.call, "desc.flags").value_or(kNoAccess);
+  if (flags == kNoAccess || flags == kRead || flags == kReadAndWrite) return bad_location(inquiry, "desc");
+  return invalid(fmt::format("desc.flags is {}, which is no CUmemAccess_flags value.", flags),
+                 "pass CU_MEM_ACCESS_FLAGS_PROT_READWRITE, _READ or _NONE.");
+}
+
 std::optional<Finding> bad_properties(const Inquiry& inquiry) {
-  const auto& given = inquiry.call.as<op::MapMemory>();
-  const std::string_view unset = given.allocation_type == 0 ? "type" : given.location_type == 0 ? "location.type" : "";
-  if (unset.empty()) return std::nullopt;
+  if (inquiry.call.api() == cuMemSetAccess) return bad_access(inquiry);
+  const std::optional<int> type = inquiry.call.as<op::MapMemory>().allocation_type;
+  if (!type || (*type > 0 && *type <= kLastAllocationType)) return bad_location(inquiry, "prop");
   return invalid(
-      fmt::format("prop.{} is 0: it was never set.", unset),
+      fmt::format("prop.type is {}{}.", *type, *type ? ", which is no CUmemAllocationType" : ": it was never set"),
       "set prop.type = CU_MEM_ALLOCATION_TYPE_PINNED and prop.location = {CU_MEM_LOCATION_TYPE_DEVICE, device}.");
 }
 
@@ -152,7 +180,8 @@ std::optional<Finding> no_access(const Inquiry& inquiry) {
 std::vector<Rule> virtual_memory_rules() {
   const std::vector<cudaError> value{cudaErrorInvalidValue};
   return {
-      driver_rule("virtual.bad-properties", value, calls<cuMemCreate>, bad_properties),
+      driver_rule("virtual.bad-properties", {cudaErrorInvalidValue, cudaErrorInvalidDevice},
+                  calls<cuMemCreate, cuMemSetAccess, cuMemGetAllocationGranularity>, bad_properties),
       driver_rule("virtual.not-a-granule", value, calls<cuMemCreate, cuMemAddressReserve, cuMemMap>, not_a_granule),
       driver_rule("virtual.bad-range", {cudaErrorInvalidValue, cudaErrorNotSupported},
                   calls<cuMemMap, cuMemUnmap, cuMemSetAccess, cuMemAddressFree>, bad_range),

@@ -14,7 +14,9 @@ namespace {
 const Kernel* kernel_of(const Inquiry& inquiry) { return inquiry.state.code.kernel(inquiry.call.kernel.value_or(0)); }
 
 std::optional<Finding> unknown_enumerator(const Argument<int>& given) {
-  const Enumeration& known = all_enumerations()[given.field->enumeration];
+  // The driver's rows name no enumeration, and its cache settings have the runtime's numbers.
+  const Enumeration& known =
+      given.field->enumeration < 0 ? enumeration("cudaFuncCache") : all_enumerations()[given.field->enumeration];
   if (known.name_of(*given)) return std::nullopt;
   std::vector<std::string> names;
   for (const Enumerator& enumerator : known.values) names.emplace_back(enumerator.name);

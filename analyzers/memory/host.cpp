@@ -75,7 +75,7 @@ Answer already_registered(const Inquiry& inquiry) {
                                   same                     ? "at the same address"
                                   : other->address < start ? counted(start - other->address, "byte") + " earlier"
                                                            : counted(other->address - start, "byte") + " later"));
-  finding.because("cudaHostRegister registered that range.", inquiry.site_of(other->made));
+  finding.because(fmt::format("{} registered that range.", name_of(other->made.api)), inquiry.site_of(other->made));
   if (same)
     finding.guess(
         "either one buffer is registered twice, or the first was freed while still registered and its address used "

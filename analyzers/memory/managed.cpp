@@ -18,7 +18,9 @@ bool uses_location(const Call& call) {
 
 Answer unknown_enumerator(const Argument<int>& given) {
   if (!given) return std::nullopt;
-  const Enumeration& known = all_enumerations()[given.field->enumeration];
+  // The driver's rows name no enumeration, and its pools' attributes have the runtime's numbers.
+  const Enumeration& known =
+      given.field->enumeration < 0 ? enumeration("cudaMemPoolAttr") : all_enumerations()[given.field->enumeration];
   if (known.name_of(*given)) return std::nullopt;
   return Finding::proven(cudaErrorInvalidValue,
                          fmt::format("{} is {}, which is no {}.", given.name(), *given, known.name))

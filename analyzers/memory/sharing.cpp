@@ -11,22 +11,23 @@ Answer invalid_pool(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
   const Address handle = call.pool.value_or(0);
   if (!handle) {
-    return Finding::proven(cudaErrorInvalidValue, "memPool is null, which does not stand for the default pool.")
+    return Finding::proven(cudaErrorInvalidValue,
+                           fmt::format("{} is null, which does not stand for the default pool.", call.pool.name()))
         .fix("get a pool from cudaDeviceGetDefaultMemPool or cudaMemPoolCreate first.");
   }
   const MemoryPool* pool = inquiry.state.memory.pools().find(handle);
   if (pool && pool->released) {
     // The address may be that of a newer pool, which an untraced library made.
-    return (inquiry.simulated() ? Finding::proven : Finding::likely)(cudaErrorInvalidValue,
-                                                                     "memPool was already destroyed.")
-        .because("cudaMemPoolDestroy destroyed it.", inquiry.site_of(*pool->released))
+    return (inquiry.simulated() ? Finding::proven : Finding::likely)(
+               cudaErrorInvalidValue, fmt::format("{} was already destroyed.", call.pool.name()))
+        .because(fmt::format("{} destroyed it.", name_of(pool->released->api)), inquiry.site_of(*pool->released))
         .fix("destroy the pool once, after its last use.");
   }
   if (!pool || !pool->is_default || call.api() != Api::cudaMemPoolDestroy) return std::nullopt;
-  return Finding::proven(
-             cudaErrorInvalidValue,
-             fmt::format("memPool is the default pool of device {}, which cannot be destroyed.", pool->device))
-      .because("it came from cudaDeviceGetDefaultMemPool.", inquiry.site_of(pool->made))
+  return Finding::proven(cudaErrorInvalidValue,
+                         fmt::format("{} is the default pool of device {}, which cannot be destroyed.",
+                                     call.pool.name(), pool->device))
+      .because(fmt::format("it came from {}.", name_of(pool->made.api)), inquiry.site_of(pool->made))
       .fix("remove the call. To give the pool's memory back, call cudaMemPoolTrimTo(pool, 0).");
 }
 

@@ -3,12 +3,39 @@
 #include "model/state.hpp"
 
 namespace cuwhy {
+namespace {
+
+bool makes_stream_or_event(Api api) {
+  using enum Api;
+  return is_one_of(api, {cudaStreamCreate, cudaStreamCreateWithFlags, cudaStreamCreateWithPriority, cudaEventCreate,
+                         cudaEventCreateWithFlags});
+}
+
+bool destroys_stream_or_event(Api api) { return is_one_of(api, {Api::cudaStreamDestroy, Api::cudaEventDestroy}); }
+
+}  // namespace
 
 bool binds_context(const Function& function) {
   using enum Api;
   return function.of_runtime() && uses_driver(function) &&
          !is_one_of(function.api, {cudaGetDevice, cudaGetDeviceCount, cudaGetDeviceProperties, cudaDeviceGetAttribute,
                                    cudaPointerGetAttributes, cudaDeviceReset, cudaThreadExit, cudaGetKernel});
+}
+
+bool ContextState::follows(Api api) {
+  return can_be<op::ChangeContext>(api) || api == Api::cuCtxGetCurrent || makes_stream_or_event(api) ||
+         destroys_stream_or_event(api);
+}
+
+const CurrentContext* ContextState::home_of(Address handle) const {
+  const auto found = homes_.find(handle);
+  return found == homes_.end() ? nullptr : &found->second;
+}
+
+bool ContextState::differ(const CurrentContext& one, const CurrentContext& other) const {
+  const auto is_primary = [&](Address handle) { return !find(handle) || find(handle)->primary; };
+  return one.device != other.device ||
+         (one.handle != other.handle && !(is_primary(one.handle) && is_primary(other.handle)));
 }
 
 const CurrentContext* ContextState::current(std::uint32_t thread) const {
@@ -105,6 +132,11 @@ void ContextState::apply(const Call& call, const Origin& origin) {
   const Address made = call.made.value_or(0);
   const Address given = call.context.value_or(0);
   const CurrentContext* top = current(call.thread);
+  if (makes_stream_or_event(call.api()) || destroys_stream_or_event(call.api())) {
+    homes_.erase(made ? made : call.word_at(0));
+    if (made && top) homes_.emplace(made, *top);
+    return;
+  }
   // The program learns the handle of the runtime's context in this way.
   if (made && top && !top->handle && is_one_of(call.api(), {cuCtxGetCurrent, cuCtxPopCurrent}))
     primary(made, top->device, top->since);

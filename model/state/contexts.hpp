@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include <unordered_map>
 #include <vector>
 
 #include "model/state/lifetime.hpp"
@@ -33,7 +34,7 @@ class ContextState {
  public:
   static constexpr std::size_t kRememberedThreads = 1 << 16;
 
-  static bool follows(Api api) { return can_be<op::ChangeContext>(api) || api == Api::cuCtxGetCurrent; }
+  static bool follows(Api api);
   void apply(const Call& call, const Origin& origin);
   // For a call of the runtime's that binds_context.
   void bind(const Call& call, const Origin& origin);
@@ -46,6 +47,10 @@ class ContextState {
   bool is_primary_active(int device) const { return live_primary(device) || runtime_devices_.contains(device); }
   // Null for none.
   const CurrentContext* current(std::uint32_t thread) const;
+  // The one that was current when a stream or an event was made. Null where that is not known.
+  const CurrentContext* home_of(Address handle) const;
+  // Whether they are certainly two, though the runtime does not tell the handle of a primary context.
+  bool differ(const CurrentContext& one, const CurrentContext& other) const;
   // The thread's device, if the call that was applied last pushed or popped a context.
   std::optional<int> new_device() const { return new_device_; }
   const std::map<std::uint32_t, ThreadContexts>& threads() const { return threads_; }
@@ -60,6 +65,7 @@ class ContextState {
 
   Registry<Context> contexts_;
   std::map<std::uint32_t, ThreadContexts> threads_;
+  std::unordered_map<Address, CurrentContext> homes_;
   std::set<int> runtime_devices_;  // whose primary contexts the runtime holds
   std::optional<int> new_device_;
   std::uint32_t bound_thread_ = 0;  // spares a loop of allocations the look-up

@@ -10,7 +10,7 @@ inline constexpr std::uint64_t kGranuleBytes = 2 << 20;
 
 struct Span : Lifetime {
   std::uint64_t size = 0;
-  bool accessible = false;  // of a mapping: cuMemSetAccess has covered it
+  bool accessible = false;  // of a mapping: cuMemSetAccess has let a device reach it
   Address physical = 0;     // of a mapping
 
   Address end() const { return address + size; }
