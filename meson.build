@@ -1,4 +1,4 @@
-project('cuwhy', 'cpp', version: '0.2.0', license: 'MIT', meson_version: '>= 0.63',
+project('cuwhy', 'cpp', version: '0.3.0', license: 'MIT', meson_version: '>= 0.63',
   default_options: ['cpp_std=c++20', 'warning_level=2', 'werror=true', 'optimization=2', 'debug=false'])
 
 compiler = meson.get_compiler('cpp')

@@ -55,6 +55,7 @@ const std::vector<Rule>& all_rules() {
                            startup_rules,
                            failed_start_rules,
                            context_rules,
+                           missing_argument_rules,
                            device_rules,
                            sharing_rules,
                            fault_rules,

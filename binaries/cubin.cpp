@@ -200,6 +200,16 @@ std::map<std::string, std::vector<unsigned char>> initial_values_in(const ElfFil
   return values;
 }
 
+std::vector<std::string> variables_in(const ElfFile& cubin) {
+  const SymbolTable symbols = cubin.symbols(SHT_SYMTAB);
+  std::vector<std::string> names;
+  ReadingLimit limit(cubin.size());
+  for (std::size_t index = 0; index < symbols.size(); ++index) {
+    if (is_variable(symbols[index])) names.emplace_back(limit.counted(symbols.name(symbols[index])));
+  }
+  return names;
+}
+
 bool has_kernels_or_variables(const ElfFile& cubin) {
   const SymbolTable symbols = cubin.symbols(SHT_SYMTAB);
   for (std::size_t index = 0; index < symbols.size(); ++index) {

@@ -10,9 +10,10 @@ namespace cuwhy {
 
 inline constexpr std::uint16_t kCubinMachine = 190;
 
-// Both are by mangled name.
+// All are by mangled name.
 std::map<std::string, KernelResources> kernels_in(const ElfFile& cubin, int architecture);
 std::map<std::string, std::vector<unsigned char>> initial_values_in(const ElfFile& cubin);
+std::vector<std::string> variables_in(const ElfFile& cubin);
 
 bool has_kernels_or_variables(const ElfFile& cubin);
 

@@ -112,6 +112,12 @@ std::optional<std::map<std::string, std::vector<unsigned char>>> read_initial_va
   return initial_values_in(ElfFile(image.bytes()));
 }
 
+std::optional<std::vector<std::string>> read_variable_names(std::span<const Bytes> fat_binaries, int capability) {
+  const auto entries = machine_code_of(fat_binaries);
+  const auto* entry = best_entry(entries, capability);
+  return entry ? std::optional(variables_in(ElfFile(GpuImage(*entry).bytes()))) : std::nullopt;
+}
+
 Ptx read_ptx(std::span<const Bytes> fat_binaries, int capability) {
   Ptx ptx;
   for (const Bytes& fat_binary : fat_binaries) {

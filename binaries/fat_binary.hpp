@@ -20,6 +20,8 @@ GpuCode read_gpu_code(std::span<const Bytes> fat_binaries);
 // By mangled name, from the machine code or PTX that a GPU of that compute capability would run. Empty where there is
 // none.
 std::map<std::string, KernelResources> read_kernels(std::span<const Bytes> fat_binaries, int capability);
+// Empty where no machine code fits.
+std::optional<std::vector<std::string>> read_variable_names(std::span<const Bytes> fat_binaries, int capability);
 
 // By mangled name, the bytes that __device__ and __constant__ variables start with; a variable of zeros may be missing.
 // Empty where no machine code at all is there to read them from. A pointer to another variable reads as 0.

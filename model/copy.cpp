@@ -103,6 +103,11 @@ std::optional<Copy> typed_copy(const op::Copy& given) {
   copy.width_name = given.width.name();
   copy.height_name = given.height.name();
   copy.depth_name = given.depth.name();
+  // The driver takes 0 for "no padding".
+  for (CopyEnd* end : {&copy.to, &copy.from}) {
+    if (end->linear() && !end->pitch) end->pitch = saturating_sum(end->position.width, copy.extent.width);
+    if (end->linear() && !end->slice_rows) end->slice_rows = saturating_sum(end->position.height, copy.extent.height);
+  }
   if (given.to_type != CU_MEMORYTYPE_UNIFIED && given.from_type != CU_MEMORYTYPE_UNIFIED)
     copy.direction = kind_between(given.from_type != CU_MEMORYTYPE_HOST, given.to_type != CU_MEMORYTYPE_HOST);
   return copy;

@@ -74,6 +74,7 @@ struct NameFact {
   bool found = false;
   std::uint64_t count = 0;           // of that kind
   std::vector<std::string> nearest;  // as the GPU code names them; first one that the source calls so
+  bool is_kernel = false;            // where a variable was sought
 };
 
 struct Module;

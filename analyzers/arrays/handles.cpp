@@ -22,7 +22,7 @@ bool asks_property(const Function& function) {
 
 bool takes_array(const Function& function) {
   return frees(function) || asks_property(function) || checks_kind(function) ||
-         is_one_of(function.api, {cudaGetChannelDesc, cudaArrayGetInfo});
+         is_one_of(function.api, {cudaGetChannelDesc, cudaArrayGetInfo, cuArrayGetDescriptor, cuArray3DGetDescriptor});
 }
 
 struct Handle {
@@ -56,7 +56,7 @@ const Array* live_array_of(const Inquiry& inquiry) {
 std::optional<Finding> null_handle(const Inquiry& inquiry) {
   const Function& function = *inquiry.call.function;
   const auto handle = handle_of(inquiry);
-  if (!handle || handle->value || frees(function)) return std::nullopt;
+  if (!handle || handle->value || (frees(function) && function.of_runtime())) return std::nullopt;
   Finding finding = Finding::proven(
       asks_sparse(function) || asks_requirements(function) ? cudaErrorInvalidValue : cudaErrorInvalidResourceHandle,
       fmt::format("{} is null.", handle->name));

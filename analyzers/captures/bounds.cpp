@@ -10,6 +10,7 @@ namespace {
 std::optional<Finding> unknown_mode(const Inquiry& inquiry) {
   const int mode = inquiry.call.as<op::CaptureStream>().mode.value_or(cudaStreamCaptureModeGlobal);
   if (mode >= cudaStreamCaptureModeGlobal && mode <= cudaStreamCaptureModeRelaxed) return std::nullopt;
+  if (inquiry.call.named() == Api::cuThreadExchangeStreamCaptureMode) return std::nullopt;  // it takes any number
   return Finding::proven(cudaErrorInvalidValue, fmt::format("mode is {}, which is not a capture mode.", mode))
       .fix("pass cudaStreamCaptureModeGlobal, cudaStreamCaptureModeThreadLocal or cudaStreamCaptureModeRelaxed.");
 }

@@ -242,19 +242,26 @@ Answer bytes_exceed_array(const Side& side) {
   if (!array) return std::nullopt;
   const Extent bounds = bytes_extent(*array);
   const Extent& position = side.end().position;
-  const std::uint64_t size = saturating_product(bounds.width, bounds.height), count = side.copy.extent.width;
+  // The driver's copies do not run on into the next row.
+  const bool one_row = side.inquiry.call.function->of_driver() && bounds.height > 1;
+  const std::uint64_t size = saturating_product(bounds.width, one_row ? 1 : bounds.height),
+                      count = side.copy.extent.width;
   const std::uint64_t start = saturating_sum(saturating_product(position.height, bounds.width), position.width);
   if (!exceeds(start, count, size)) return std::nullopt;
   Finding finding =
       about_array(side, *array,
                   fmt::format("the copy {} {}{}, but {}{} has {}.", side.verb(), bytes_text(count),
                               start ? fmt::format(" from byte {} of row {}", position.width, position.height) : "",
-                              bounds.depth > 1 ? "one slice of " : "", label(side), bytes_text(size)));
+                              one_row            ? "one row of "
+                              : bounds.depth > 1 ? "one slice of "
+                                                 : "",
+                              label(side), bytes_text(size)));
   if (is_negative(count)) return add_overflow(finding, side.width_name(), count);
   Figure figure = figure_of(side, *array, Figure::Kind::Range);
   figure.bounds_width = size;
   figure.x = start;
   finding.drawn(figure);
+  if (one_row) return finding.fix("copy more than one row with cuMemcpy2D or cuMemcpy3D.");
   if (bounds.depth > 1 && count > size) return finding.fix("copy more than one slice or layer with cudaMemcpy3D.");
   if (side.inquiry.call.function->of_driver()) {
     return finding.fix(fmt::format("keep {} + {} within {}, or allocate a larger array.", side.position_name('x'),

@@ -51,8 +51,13 @@ std::optional<Finding> bad_array_format(const Inquiry& inquiry) {
   if (!request.channels || format_of(request)) return std::nullopt;
   if (request.number_format == 0)
     return invalid("Format is 0: it was never set.", "set it to a CU_AD_FORMAT name, such as CU_AD_FORMAT_FLOAT.");
-  // A packed or compressed format has a count of its own.
-  if (!enumeration("CUarray_format").name_of(request.number_format.value_or(0))) return std::nullopt;
+  // Those between are packed or compressed, and have counts of their own.
+  constexpr int kFirstPacked = 0x50, kLastPacked = 0xff;
+  if (const int format = request.number_format.value_or(0); !enumeration("CUarray_format").name_of(format)) {
+    if (format >= kFirstPacked && format <= kLastPacked) return std::nullopt;
+    return invalid(fmt::format("Format is {}, which is no CUarray_format.", format),
+                   "set it to a CU_AD_FORMAT name, such as CU_AD_FORMAT_FLOAT, and not to a size.");
+  }
   return invalid(fmt::format("NumChannels is {}, but an array holds 1, 2 or 4 channels.", *request.channels),
                  request.channels == 3U ? "pass NumChannels=4, and pad each texel with a fourth value."
                                         : "pass the values in one texel: 1, 2 or 4. Format gives the size of each.");
@@ -72,7 +77,8 @@ std::optional<Finding> block_shape(const Inquiry& inquiry) {
 std::optional<Finding> not_cuda_memory(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
   const Pointer pointer = classify(inquiry, call.as<op::QueryMemory>().pointer.value_or(0));
-  if (!pointer.not_cuda_memory()) return std::nullopt;
+  const auto& given = call.as<op::QueryMemory>();
+  if (!pointer.not_cuda_memory() || (given.base_place == 0U && given.size_place == 0U)) return std::nullopt;
   const bool seen = call.error == cudaErrorInvalidValue || call.error == cudaErrorSymbolNotFound;
   const cudaError usual = call.api() == Api::cuPointerGetAttribute ? cudaErrorInvalidValue : cudaErrorSymbolNotFound;
   Finding finding = Finding::proven(

@@ -95,6 +95,14 @@ std::optional<Finding> destroyed_context(const Inquiry& inquiry) {
   const bool uses_current =
       !given && current && (may_be_cause || (needs_context(call) && !call.is<op::ChangeContext>()));
   const Context* context = inquiry.state.contexts.find(uses_current ? current->handle : given);
+  const bool is_primary = uses_current && (!context || (context->primary && context->live()));
+  if (const Origin* reset = is_primary ? inquiry.state.contexts.reset_of(current->device) : nullptr) {
+    return Finding::proven(may_be_cause ? call.error : cudaErrorContextIsDestroyed,
+                           "this thread's current context is a primary one that was reset.")
+        .because(fmt::format("{} reset it, and nothing has retained it since.", name_of(reset->api)),
+                 inquiry.site_of(*reset))
+        .fix("call cuDevicePrimaryCtxRetain again after the reset, and make the memory, modules and streams anew.");
+  }
   if (!context || !context->released) return std::nullopt;
   // A primary context keeps its handle, which may be made current while it is inactive.
   if (context->primary && (given || inquiry.state.contexts.is_primary_active(context->device))) return std::nullopt;

@@ -83,7 +83,8 @@ std::optional<Finding> unreadable_file(const Inquiry& inquiry) {
   const std::optional<Image> image = image_of(inquiry);
   if (!image || image->form != Form::Unreadable || !inquiry.call.has_trait(Trait::FromFile)) return std::nullopt;
   if (image->file.empty()) {
-    return Finding::proven(cudaErrorFileNotFound, "the file's name is empty, or is text of several lines.")
+    return proven_or_likely(inquiry, cudaErrorInvalidValue, {cudaErrorFileNotFound},
+                            "the file's name is empty, or is text of several lines.")
         .fix("pass a file's path. Load code that is already in memory with cuModuleLoadData.");
   }
   Finding finding =
@@ -170,9 +171,12 @@ std::optional<Finding> invalid_ptx(const Inquiry& inquiry) {
   const std::string& mistake = load->image.problem;
   const bool was_refused = inquiry.call.error == cudaErrorInvalidPtx && inquiry.call.is<op::LoadCode>();
   const std::vector<std::string> log = errors_in_log(was_refused ? inquiry.facts.compiler_log().value_or("") : "");
-  if (log.empty() && mistake.empty()) return std::nullopt;
+  const bool is_late = inquiry.call.error == cudaErrorInvalidPtx && !was_refused;
+  if (log.empty() && mistake.empty() && !is_late) return std::nullopt;
+  const std::string& reason = log.empty() ? mistake : log.front();
   Finding finding = refusal(inquiry, cudaErrorInvalidPtx,
-                            fmt::format("the PTX does not compile: {}.", log.empty() ? mistake : log.front()));
+                            fmt::format("the PTX does not compile{}{}.", reason.empty() ? "" : ": ", reason));
+  if (is_late) finding.because("a CUlibrary is compiled when it is first used, not when it is loaded.");
   for (std::size_t index = 1; index < log.size(); ++index) finding.because(log[index] + '.');
   return finding.fix(
       fmt::format("mend the PTX, or the inline asm that it came from. ptxas -arch={} FILE lists every mistake.",

@@ -3,7 +3,6 @@
 #include "analyzers/driver/twins.hpp"
 #include "analyzers/families.hpp"
 #include "analyzers/launches/request.hpp"
-#include "analyzers/required_pointers.hpp"
 #include "base/text.hpp"
 #include "model/call_text.hpp"
 
@@ -18,19 +17,31 @@ bool may_load(const Function& function) { return can_be<op::LoadCode>(function.a
 
 bool looks_up(const Function& function) { return takes(function, &op::UseCode::name); }
 
-bool has_needed_pointer(const Function& function) {
-  return function.of_driver() &&
-         std::ranges::any_of(function.fields, [](const Field& field) { return field.needed != 0; });
+bool looks_up_variable(const Call& call) { return call.as<op::UseCode>().size_place.field != nullptr; }
+
+std::optional<Finding> nothing_asked(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const auto& given = call.as<op::UseCode>();
+  if (looks_up_variable(call) && given.size_place == 0U && call.word_at(0) == 0)
+    return invalid("dptr and bytes are both null, so the call has nowhere to put a result.", "pass &pointer as dptr.");
+  const bool was_refused = call.error == cudaErrorInvalidValue || call.error == cudaErrorSymbolNotFound;
+  if (*call.text || !was_refused || given.name == 0U) return std::nullopt;
+  return Finding::likely(call.error, "name is empty.").fix("pass the name as the GPU code has it.");
 }
 
 std::optional<Finding> name_not_found(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
+  if (std::optional<Finding> finding = nothing_asked(inquiry)) return finding;
   const Module* module = inquiry.state.code.module(call.as<op::UseCode>().module);
   const std::optional<NameFact> fact = module && *call.text ? inquiry.facts.name_in(*module, call) : std::nullopt;
   if (!fact || fact->found) return std::nullopt;
   constexpr std::size_t kLongestName = 200;
   const auto quoted = [](std::string_view name) { return fmt::format("\"{}\"", name.substr(0, kLongestName)); };
-  const std::string_view noun = call.as<op::UseCode>().size_place.field ? "variable" : "kernel";
+  if (fact->is_kernel) {
+    return invalid(fmt::format("{} is a kernel, and {} finds only variables.", quoted(call.text), api_name(call)),
+                   "get a kernel with cuModuleGetFunction or cuLibraryGetKernel.");
+  }
+  const std::string_view noun = looks_up_variable(call) ? "variable" : "kernel";
   Finding finding =
       Finding::proven(cudaErrorSymbolNotFound, fmt::format("the module has no {} called {}.", noun, quoted(call.text)));
   const std::string loader = fmt::format("{} loaded it", name_of(module->made.api));
@@ -100,15 +111,15 @@ std::optional<Finding> bad_handle(const Inquiry& inquiry) {
 std::vector<Rule> module_rules() {
   using namespace images;
   return {
-      driver_rule("driver.null-argument", {cudaErrorInvalidValue}, has_needed_pointer, null_argument),
-      driver_rule("module.unreadable-file", {cudaErrorFileNotFound}, means<op::LoadCode>, unreadable_file),
+      driver_rule("module.unreadable-file", {cudaErrorFileNotFound, cudaErrorInvalidValue}, means<op::LoadCode>,
+                  unreadable_file),
       driver_rule("module.wrong-image", {cudaErrorInvalidKernelImage, cudaErrorInvalidPtx}, may_load, wrong_kind),
       driver_rule("module.ptx-newer-than-driver", {cudaErrorUnsupportedPtxVersion}, may_load, ptx_newer_than_driver),
       driver_rule("module.no-code-for-gpu", {cudaErrorNoKernelImageForDevice, cudaErrorInvalidPtx}, may_load,
                   no_code_for_gpu),
-      driver_rule("module.invalid-ptx", {cudaErrorInvalidPtx}, may_load, invalid_ptx),
+      driver_rule("module.invalid-ptx", {cudaErrorInvalidPtx, cudaErrorInvalidKernelImage}, may_load, invalid_ptx),
       driver_rule("module.bad-handle", {cudaErrorInvalidResourceHandle, cudaErrorInvalidValue}, takes_code, bad_handle),
-      driver_rule("module.name-not-found", {cudaErrorSymbolNotFound}, looks_up, name_not_found),
+      driver_rule("module.name-not-found", {cudaErrorSymbolNotFound, cudaErrorInvalidValue}, looks_up, name_not_found),
   };
 }
 

@@ -1,6 +1,9 @@
-// Numbers that name nothing: attributes, options, formats and errors that the driver does not have.
+// Values that name nothing: null, and attributes, options, flags and errors that the driver does not have.
+#include <bit>
+
 #include "analyzers/driver/twins.hpp"
 #include "analyzers/families.hpp"
+#include "analyzers/required_pointers.hpp"
 #include "base/text.hpp"
 #include "model/call_text.hpp"
 
@@ -54,10 +57,55 @@ std::optional<Finding> unknown_value(const Inquiry& inquiry) {
       .fix(fmt::format("pass one by name, such as {}.", choice.example));
 }
 
+bool has_needed_pointer(const Function& function) {
+  return function.of_driver() &&
+         std::ranges::any_of(function.fields, [](const Field& field) { return field.needed != 0; });
+}
+
+// Most calls look at their pointers first. These look at a handle or a device before them.
+bool fails_earlier(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  if (call.is<op::UseCode>()) return call.as<op::UseCode>().module == 0;
+  if (call.is<op::ChangeContext>()) return call.ordinal && inquiry.lacks_device(*call.ordinal);
+  return call.array == 0U;
+}
+
+std::optional<Finding> missing_argument(const Inquiry& inquiry) {
+  if (inquiry.call.get(&op::QueryMemory::attribute_count) == 0U)
+    return invalid("numAttributes is 0, so the call asks nothing.", "pass the number of items at attributes.");
+  std::optional<Finding> finding = fails_earlier(inquiry) ? std::nullopt : null_argument(inquiry);
+  if (finding && inquiry.call.is<op::MeasureTime>()) finding->error = cudaErrorInvalidResourceHandle;
+  return finding;
+}
+
+bool sets_context_flags(const Function& function) { return calls<cuCtxCreate, cuDevicePrimaryCtxSetFlags>(function); }
+
+std::optional<Finding> bad_context_flags(const Inquiry& inquiry) {
+  constexpr std::uint64_t kKnown = 0xff, kSchedules = 7, kMapHost = 8;
+  const std::uint64_t flags = inquiry.call.flags.value_or(0);
+  if (flags & ~kKnown) {
+    return invalid(fmt::format("flags is {}, and the bits {} are no CU_CTX flags.", hex(flags), hex(flags & ~kKnown)),
+                   "pass 0, or one CU_CTX_SCHED value with other CU_CTX flags. The device comes in another parameter.");
+  }
+  if (std::popcount(flags & kSchedules) > 1) {
+    return invalid(fmt::format("flags is {}, which names more than one way to wait for the GPU.", hex(flags)),
+                   "keep one of CU_CTX_SCHED_SPIN, CU_CTX_SCHED_YIELD and CU_CTX_SCHED_BLOCKING_SYNC.");
+  }
+  if (inquiry.call.api() == cuCtxCreate || !(flags & kMapHost)) return std::nullopt;
+  return invalid("flags has CU_CTX_MAP_HOST, which a primary context does not take.",
+                 "leave it out: a primary context always maps pinned memory.");
+}
+
 }  // namespace
 
+std::vector<Rule> missing_argument_rules() {
+  return {driver_rule("driver.null-argument", {cudaErrorInvalidValue, cudaErrorInvalidResourceHandle},
+                      has_needed_pointer, missing_argument)};
+}
+
 std::vector<Rule> driver_value_rules() {
-  return {driver_rule("driver.unknown-value", {cudaErrorInvalidValue}, takes_choice, unknown_value)};
+  return {driver_rule("driver.unknown-value", {cudaErrorInvalidValue}, takes_choice, unknown_value),
+          driver_rule("context.bad-flags", {cudaErrorInvalidValue}, sets_context_flags, bad_context_flags)};
 }
 
 }  // namespace cuwhy

@@ -138,16 +138,20 @@ std::optional<ImageFact> LiveProbes::image(Address copy) { return CodeImage::at(
 
 std::optional<NameFact> LiveProbes::name_in(const Module& module, const Call& lookup, int capability) try {
   std::vector<std::string> names;
+  const auto& kernels = kernels_of(module, capability);
   if (lookup.as<op::UseCode>().size_place.field) {
+    if (kernels.contains(lookup.text)) return NameFact{.is_kernel = true};
     Ptx ptx = read_ptx(fat_binaries_at(module.fat_binary), capability);
-    if (ptx.parts.empty()) return std::nullopt;
+    if (ptx.parts.empty()) {
+      const auto in_machine_code = read_variable_names(fat_binaries_at(module.fat_binary), capability);
+      return in_machine_code ? std::optional(name_among(*in_machine_code, lookup.text)) : std::nullopt;
+    }
     for (const kernels::Module code(std::move(ptx.parts)); const kernels::Variable& variable : code.variables) {
       if (variable.space == kernels::Space::Global || variable.space == kernels::Space::Const)
         names.emplace_back(variable.name);
     }
     return name_among(names, lookup.text);
   }
-  const auto& kernels = kernels_of(module, capability);
   if (kernels.contains(lookup.text)) return NameFact{true, kernels.size()};
   // Nothing was read, which is not to say that nothing is there.
   if (kernels.empty() && !runs(fit_of(read_gpu_code(fat_binaries_at(module.fat_binary)).targets, capability)))

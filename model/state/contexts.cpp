@@ -23,8 +23,8 @@ bool binds_context(const Function& function) {
 }
 
 bool ContextState::follows(Api api) {
-  return can_be<op::ChangeContext>(api) || api == Api::cuCtxGetCurrent || makes_stream_or_event(api) ||
-         destroys_stream_or_event(api);
+  return can_be<op::ChangeContext>(api) || api == Api::cuCtxGetCurrent || has_trait(api, Trait::Resets) ||
+         makes_stream_or_event(api) || destroys_stream_or_event(api);
 }
 
 const CurrentContext* ContextState::home_of(Address handle) const {
@@ -41,6 +41,11 @@ bool ContextState::differ(const CurrentContext& one, const CurrentContext& other
 const CurrentContext* ContextState::current(std::uint32_t thread) const {
   const auto found = threads_.find(thread);
   return found == threads_.end() || found->second.stack.empty() ? nullptr : &found->second.stack.back();
+}
+
+const Origin* ContextState::reset_of(int device) const {
+  const auto found = resets_.find(device);
+  return found == resets_.end() ? nullptr : &found->second;
 }
 
 const Context* ContextState::live_primary(int device) const {
@@ -84,6 +89,7 @@ void ContextState::bind(const Call& call, const Origin& origin) {
   // The runtime works in a context of the program's own, if that is current.
   if (own && !own->primary && (!chooses || own->device == device)) return;
   runtime_devices_.insert(device);
+  resets_.erase(device);
   if (stack.empty()) {
     stack_of(call.thread).device_below = device;
     stack.emplace_back();
@@ -146,7 +152,13 @@ void ContextState::apply(const Call& call, const Origin& origin) {
     case cuCtxCreate:
       contexts_.add(made, call.ordinal.value_or(0), origin);
       return push(call, made, origin);
+    case cudaDeviceReset:
+    case cudaThreadExit:
+    case cuDevicePrimaryCtxReset:
+      resets_.insert_or_assign(call.ordinal.value_or(call.device), origin);
+      return;
     case cuDevicePrimaryCtxRetain:
+      resets_.erase(call.ordinal.value_or(0));
       ++primary(made, call.ordinal.value_or(0), origin).retains;
       return;
     case cuDevicePrimaryCtxRelease:

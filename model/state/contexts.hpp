@@ -45,6 +45,8 @@ class ContextState {
   const Context* find(Address handle) const { return contexts_.find(handle); }
   const Context* live_primary(int device) const;
   bool is_primary_active(int device) const { return live_primary(device) || runtime_devices_.contains(device); }
+  // The call that reset a device's primary context, which nothing has retained since.
+  const Origin* reset_of(int device) const;
   // Null for none.
   const CurrentContext* current(std::uint32_t thread) const;
   // The one that was current when a stream or an event was made. Null where that is not known.
@@ -67,6 +69,7 @@ class ContextState {
   std::map<std::uint32_t, ThreadContexts> threads_;
   std::unordered_map<Address, CurrentContext> homes_;
   std::set<int> runtime_devices_;  // whose primary contexts the runtime holds
+  std::map<int, Origin> resets_;   // by device
   std::optional<int> new_device_;
   std::uint32_t bound_thread_ = 0;  // spares a loop of allocations the look-up
 };

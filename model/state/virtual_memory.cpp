@@ -49,7 +49,7 @@ void VirtualMemory::apply(const Call& call, const Origin& origin) {
     case cuMemSetAccess:
       for (auto next = mappings_.live().lower_bound(start);
            next != mappings_.live().end() && next->first - start < size; ++next) {
-        mappings_.find_live(next->first)->accessible = true;
+        mappings_.find_live(next->first)->accessible = given.access != 0U;
       }
       break;
     default:

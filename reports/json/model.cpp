@@ -160,13 +160,14 @@ void from_json(const Json& json, ImageFact& image) {
 }
 
 void to_json(Json& json, const NameFact& name) {
-  json = {{"found", name.found}, {"count", name.count}, {"nearest", name.nearest}};
+  json = {{"found", name.found}, {"count", name.count}, {"nearest", name.nearest}, {"is_kernel", name.is_kernel}};
 }
 
 void from_json(const Json& json, NameFact& name) {
   read(json, "found", name.found);
   read(json, "count", name.count);
   read(json, "nearest", name.nearest);
+  read(json, "is_kernel", name.is_kernel);
 }
 
 void to_json(Json& json, const KernelResources& resources) {

@@ -61,7 +61,8 @@ class Maker : DriverCalls {
     SETUP(cuStreamCreate(&own_stream, 0));
     for (int each = 0; each < 3; ++each) add_buffers(g.between(20000, 60000));
     for (int each = 0; each < 9; ++each) add_array(each % 3 + 1);
-    SETUP(cuMemAlloc(&freed, 4 << 20));
+    // It shares its pages with live memory, so that the driver puts none of its own there for a fill to destroy.
+    SETUP(cuMemAlloc(&freed, 70000));
     SETUP(cuMemFree(freed));
   }
 

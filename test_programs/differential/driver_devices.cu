@@ -50,7 +50,7 @@ class Maker : DriverCalls {
         g.tried(cuDeviceGet(or_null(&number), device()));
         break;
       case 1:
-        g.tried(cuDeviceGetName(or_null(+text), length, device()));
+        g.tried(cuDeviceGetName(or_null(+text), length > 0 ? length : 1, device()));  // it crashes on less
         break;
       case 2:
         g.tried(cuDeviceGetUuid(or_null(&uuid), device()));

@@ -136,9 +136,9 @@ class Maker : DriverCalls {
     return static_cast<CUfunction_attribute>(g.percent(80) ? g.below(16) : g.one_of({-1, 50, 1000}));
   }
 
+  // The driver crashes on a negative one.
   CUfunction_attribute attribute_to_set() {
-    return static_cast<CUfunction_attribute>(g.percent(75) ? g.one_of({9, 9, 14, 15})
-                                                           : g.one_of({0, 1, 4, 7, 10, -1, 50}));
+    return static_cast<CUfunction_attribute>(g.percent(75) ? g.one_of({9, 9, 14, 15}) : g.one_of({0, 1, 4, 7, 10, 50}));
   }
 
   int value_to_set() { return g.one_of({0, 0, 0, 1, 1, 1, 2, 3, -1, -2, 100, 101}); }

@@ -217,6 +217,21 @@ EXAMPLE(file_not_there, "module.unreadable-file", "kernels\\.ptx No.such.file") 
   REPAIR(OBSERVE(cuModuleLoadData(&module, ptx().c_str())));
 }
 
+EXAMPLE(two_ways_to_wait, "context.bad-flags", "0x5 CU_CTX_SCHED_SPIN") {
+  CUcontext context;
+  SETUP(cuInit(0));
+  OBSERVE(cuCtxCreate(&context, nullptr, EITHER(CU_CTX_SCHED_SPIN, 0) | CU_CTX_SCHED_BLOCKING_SYNC, 0));
+}
+
+EXAMPLE(driver_call_after_reset, "context.destroyed", "cudaDeviceReset cuDevicePrimaryCtxRetain") {
+  device_buffer(64);
+  SETUP(cudaDeviceReset());
+  CUcontext context;
+  REPAIR(SETUP(cuDevicePrimaryCtxRetain(&context, 0)));
+  CUdeviceptr pointer;
+  OBSERVE(cuMemAlloc(&pointer, 64));
+}
+
 EXAMPLE(name_for_an_image, "module.wrong-image", "kernels\\.ptx cuModuleLoad\\b") {
   new_context();
   CUmodule module;

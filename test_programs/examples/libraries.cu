@@ -56,9 +56,9 @@ EXAMPLE(plan_destroyed_twice, "library.destroyed-handle", "plan cufftPlan1d once
   OBSERVE(cufftDestroy(plan));
 }
 
-EXAMPLE(letter_for_an_operation, "blas.bad-dimension", "trans.is.84 letter CUBLAS_OP_T", "library=stand-in") {
-  float *a = matrix(600), *b = matrix(30), *c = matrix(20);
-  OBSERVE(cublasSgemv(new_blas(), EITHER('T', CUBLAS_OP_T), 30, 20, &one, a, 30, b, 1, &one, c, 1));
+EXAMPLE(letter_for_an_operation, "blas.bad-dimension", "transa.is.84 letter CUBLAS_OP_T", "library=stand-in") {
+  float *a = matrix(400), *b = matrix(400), *c = matrix(400);
+  OBSERVE(cublasSgemm(new_blas(), EITHER('T', CUBLAS_OP_T), CUBLAS_OP_N, 20, 20, 20, &one, a, 20, b, 20, &one, c, 20));
 }
 
 EXAMPLE(row_length_for_lda, "blas.leading-dimension", "lda.is.20 300 row-major", "library=stand-in") {
