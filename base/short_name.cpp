@@ -1,5 +1,7 @@
 #include "base/short_name.hpp"
 
+#include <algorithm>
+
 namespace cuwhy {
 
 std::string short_name(std::string_view function) {
@@ -12,7 +14,12 @@ std::string short_name(std::string_view function) {
     if (depth == 0) name += letter;
     if (letter == '<' && !name.ends_with("operator<") && !name.ends_with("operator<<") && depth++ == 0) name += "...";
   }
-  return name;
+  // A lambda's name has the parameters of each function around it.
+  const std::size_t lambda = name.find("::{lambda");
+  const std::size_t namespaces = name.rfind("(anonymous namespace)::", lambda);
+  const std::size_t parameters = name.find('(', namespaces == std::string::npos ? 0 : namespaces + 1);
+  if (name.size() <= kLongestName || lambda == std::string::npos) return name;
+  return name.substr(0, std::min(parameters, lambda)) + "::{lambda}";
 }
 
 }  // namespace cuwhy

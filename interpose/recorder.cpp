@@ -13,6 +13,7 @@
 #include "investigation/trace/call_writer.hpp"
 #include "investigation/trace/records.hpp"
 #include "model/call_text.hpp"
+#include "reports/wording.hpp"
 
 namespace cuwhy {
 namespace {
@@ -222,7 +223,8 @@ News Recorder::record(const Observed& observed) {
   if ((changed && !settings_.audit) || (report_wanted && has_used_gpu_ && (first_use || starts || reads_output)))
     write_report();
   show_overdue(!observed.crash.empty());
-  outputs_.show(news);
+  // The command will know more of a fault, once it has the dump.
+  if (settings_.aftermath.empty() || !news.failure || !is_guess_at_fault(*news.failure)) outputs_.show(news);
   return news;
 }
 
@@ -247,6 +249,7 @@ void Recorder::say_last_words() {
 
 void Recorder::leave_aftermath(Probes& probes, std::vector<PointerFact> mappings, bool ended_by_driver) {
   Aftermath aftermath = aftermath_of(investigation_.state());
+  aftermath.calls = calls_made();
   aftermath.mappings = std::move(mappings);
   if (ended_by_driver) aftermath.guess = guess_at_fault(investigation_.state(), facts_);
   // The lines must hold each frame themselves, also one that was looked up before.

@@ -229,7 +229,7 @@ void Session::record(const Observed& observed) {
   if (observed.crash.empty() && !observed.call.not_simulated) follow_context(observed.call);
   update_wants_every_call();
   // Some faults, and some settings of the user's, leave the process alive.
-  if (locates() && news.failure && !news.sighting && rule_name(*news.failure).starts_with("fault."))
+  if (locates() && news.failure && !news.sighting && is_guess_at_fault(*news.failure))
     recorder_.leave_aftermath(probes_, LiveProbes::mappings(), false);
   if (news.failure && !news.sighting && !news.held_back)
     trap_due_ = settings_.trap && !news.failure->suppressed && !news.failure->crashed;

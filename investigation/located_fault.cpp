@@ -20,7 +20,7 @@ Failure describe_located(const DumpedFault& fault, const Aftermath& aftermath, F
   InKernel& inside = *entry.in_kernel;
   if (!joined.has_address) inside.address.reset();
   if (!joined.has_thread) inside.thread = inside.block = std::nullopt;
-  if (!joined.has_thread && !fault.threads.empty()) {
+  if (!joined.has_thread && fault.threads_are_marked && !fault.threads.empty()) {
     const auto& [block, thread, address] = fault.threads.front();
     inside.block = block;
     inside.warp = ((thread.z * fault.launch.block.y + thread.y) * fault.launch.block.x + thread.x) / kWarpThreads;
@@ -44,12 +44,9 @@ void add_located(Report& report, Failure located) {
   std::erase_if(report.failures, [&](const Failure& entry) {
     return entry.severity == Severity::Warning && located.site.known() && entry.site == located.site;
   });
-  const auto is_guess = [](const Failure& failure) { return rule_name(failure).starts_with("fault."); };
-  if (const auto guess = std::ranges::find_if(report.failures, is_guess); guess != report.failures.end()) {
-    *guess = std::move(located);
-  } else {
-    report.failures.push_back(std::move(located));
-  }
+  const auto guess = std::ranges::find_if(report.failures, is_guess_at_fault);
+  if (guess == report.failures.end()) return report.failures.push_back(std::move(located));
+  *guess = std::move(located);
 }
 
 }  // namespace cuwhy

@@ -1,17 +1,12 @@
 #include "investigation/probing.hpp"
 
-#include "api/unlisted.hpp"
 #include "model/copy.hpp"
 
 namespace cuwhy {
 namespace {
 
 bool computes(const Call& call) {
-  // Destructors make these too, while an exception unwinds.
-  constexpr std::string_view kHousekeeping =
-      "*Set* *Destroy* *Free* *Abort *Desc*Create* *Create*Desc* *LayoutCreate *PreferenceCreate";
-  if (!call.function->of_library()) return is_launch(call.api()) || call.api() == Api::cudaGraphLaunch;
-  return !call.has_trait(Trait::Question) && !fits_any(kHousekeeping, name_of(call.named()));
+  return is_librarys_work(call) || is_launch(call.api()) || call.api() == Api::cudaGraphLaunch;
 }
 
 // What a program does once it has its answer. Releases and waits may be its way out.

@@ -1,5 +1,6 @@
 #include "machine/system.hpp"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -7,6 +8,7 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdlib>
 #include <filesystem>
 
@@ -109,6 +111,16 @@ bool has_secure_boot() {
   return !files.empty() && read_start(files.front(), 5).ends_with('\1');
 }
 
+// Counting in /proc would take a descriptor. New ones get the lowest free number, so the top is free unless all is
+// full.
+std::optional<std::uint64_t> pressing_file_limit() {
+  constexpr rlim_t kNeeded = 64;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur > INT_MAX) return std::nullopt;
+  const bool is_close = limit.rlim_cur <= kNeeded || fcntl(static_cast<int>(limit.rlim_cur - kNeeded), F_GETFD) != -1;
+  return is_close ? std::optional(limit.rlim_cur) : std::nullopt;
+}
+
 }  // namespace
 
 std::string on_machine(std::string_view path) {
@@ -160,6 +172,7 @@ System read_machine() {
   machine.has_mps_pipes = exists(fmt::format("{}/control", pipes ? pipes : "/tmp/nvidia-mps"));
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
     machine.address_limit = limit.rlim_cur;
+  machine.file_limit = pressing_file_limit();
   machine.has_shadow_gap = has(read_start("/proc/self/maps", 1 << 16), "8fff7000-2008fff7000 ---p");
   return machine;
 }

@@ -23,8 +23,10 @@ PendingLaunch pending(const RunningKernel& running, const State& state) {
 
 Aftermath aftermath_of(const State& state) {
   Aftermath aftermath;
-  for (const RunningKernel& running : state.running_kernels(std::nullopt))
+  for (const RunningKernel& running : state.kernels_of(state.launches.unfinished(std::nullopt)))
     aftermath.launches.push_back(pending(running, state));
+  for (const RunningKernel& ended : state.kernels_of(state.launches.finished()))
+    aftermath.launches.emplace_back(pending(ended, state)).waited_for = true;
   const auto add = [&](const auto& object) {
     aftermath.memory.push_back(
         {.start = object.address, .size = object.size, .made = object.made, .released = object.released});

@@ -9,7 +9,7 @@ namespace cuwhy {
 
 class State;
 
-// A launch that no wait had seen end.
+// One of the last launches.
 struct PendingLaunch {
   std::string kernel;  // mangled; empty where it is unknown, as inside a library
   Origin origin;       // for a graph's kernel, of the call that put it there
@@ -18,12 +18,15 @@ struct PendingLaunch {
   Dim3 block;
   std::uint64_t shared_bytes = 0;
   std::vector<std::uint64_t> words;  // as LaunchDetails::arguments
+  // With dumps armed, a wait can succeed before the driver has met the fault.
+  bool waited_for = false;
 };
 
 struct Aftermath {
-  std::vector<PendingLaunch> launches;  // oldest first
-  std::vector<MemoryObject> memory;     // live, and then released, the latest first
-  std::vector<PointerFact> mappings;    // of the process
+  std::uint64_t calls = 0;
+  std::vector<PendingLaunch> launches;
+  std::vector<MemoryObject> memory;   // live, and then released, the latest first
+  std::vector<PointerFact> mappings;  // of the process
   // What can be said with no dump. Only where the driver ended the process, so that no call met the fault.
   std::optional<Cause> guess;
 };

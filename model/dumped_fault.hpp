@@ -7,7 +7,8 @@ namespace cuwhy {
 
 struct DumpedFault {
   enum class Kind : std::uint8_t { Access, Assert, Trap, StackOverflow, Other };
-  enum class Space : std::uint8_t { Global, Generic, Shared, Local };
+  // Stack is local memory at a fixed distance from the stack pointer.
+  enum class Space : std::uint8_t { Global, Generic, Shared, Local, Stack };
 
   // The instruction that faulted.
   struct Access {
@@ -30,6 +31,7 @@ struct DumpedFault {
   std::vector<Site> frames;  // as Incident has them
   std::optional<Access> access;
   std::vector<Thread> threads;          // in the order of their blocks, and of their places in those
+  bool threads_are_marked = false;      // by the GPU; else the marked ones had ended, and these are their neighbours
   std::string condition;                // of an assert
   std::vector<MemoryObject> variables;  // the __device__ ones of the kernel's module
 };

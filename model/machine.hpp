@@ -47,7 +47,8 @@ struct System {
 
   // Of the process.
   std::optional<std::uint64_t> address_limit;
-  bool has_shadow_gap = false;  // AddressSanitizer's, with no access
+  std::optional<std::uint64_t> file_limit;  // only where the process is close to it
+  bool has_shadow_gap = false;              // AddressSanitizer's, with no access
   std::map<std::string, std::string> variables;
 };
 

@@ -83,10 +83,10 @@ void State::apply_inside(const Call& launch, const RawCall& outer) {
   launches.apply(launch, {outer.named(), outer.thread, ++serial_, outer.stack});
 }
 
-std::vector<RunningKernel> State::running_kernels(std::optional<int> device) const {
+std::vector<RunningKernel> State::kernels_of(const std::vector<const PastLaunch*>& launched) const {
   std::vector<RunningKernel> running;
   std::set<Address> graphs;
-  for (const PastLaunch* launch : launches.unfinished(device)) {
+  for (const PastLaunch* launch : launched) {
     const std::span<const PastLaunch> kernels =
         launch->graph ? launches.kernels_of(launch->graph) : std::span<const PastLaunch>{};
     if (kernels.empty()) {

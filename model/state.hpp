@@ -35,8 +35,8 @@ class State {
   void apply(const Call& call);
   // For a launch that a library made inside `outer`.
   void apply_inside(const Call& launch, const RawCall& outer);
-  // On that device, or on any. Oldest first, and with each graph's kernels once.
-  std::vector<RunningKernel> running_kernels(std::optional<int> device) const;
+  // In that order, and with each graph's kernels once.
+  std::vector<RunningKernel> kernels_of(const std::vector<const PastLaunch*>& launched) const;
   // Makes this the State of a child: it keeps the registered code alone.
   void forked();
 

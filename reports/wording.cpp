@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "api/unlisted.hpp"
 #include "base/short_name.hpp"
 #include "base/text.hpp"
 #include "reports/json/model.hpp"
@@ -209,10 +210,17 @@ std::vector<std::string> caveats(const Failure& failure) {
   return found;
 }
 
+bool is_guess_at_fault(const Failure& failure) { return rule_name(failure).starts_with("fault."); }
+
+bool has_ended_process(const Failure& failure) { return !failure.is_finding() && !failure.title.empty(); }
+
 std::string debug_hint(const Failure& failure) {
   const bool lacks_host_line =
       failure.site.file.empty() && !failure.site.module.empty() && failure.python_stack.empty();
   if (failure.in_kernel && failure.in_kernel->site.file.empty()) {
+    // Then the kernel is hardly the user's to compile.
+    const Function* launcher = function_named(failure.api);
+    if (failure.api.empty() || (launcher && launcher->of_library())) return {};
     return fmt::format("compile the kernel with -lineinfo to get its source line{}.",
                        lacks_host_line ? ", and with -g to get the host's" : "");
   }
@@ -275,7 +283,7 @@ std::vector<std::string> notes_of(const Report& report) {
     return lower_case(note).find("kernels do not run") != std::string::npos;
   });
   if (report.simulated && !report.kernels && report.calls > 0 && !said) notes.emplace_back(kNoKernelRanNote);
-  if (!report.complete) {
+  if (!report.complete && std::ranges::none_of(report.failures, has_ended_process)) {
     notes.emplace_back("a process was still running or had died when this was written, so counts may be low.");
   }
   return notes;

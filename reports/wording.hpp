@@ -43,6 +43,9 @@ std::string sighting_sentence(const Sighting& sighting);
 std::string gap_sentence(const Gap& gap);
 // What else the reader must know to judge the failure.
 std::vector<std::string> caveats(const Failure& failure);
+bool is_guess_at_fault(const Failure& failure);
+// Under --locate.
+bool has_ended_process(const Failure& failure);
 // Empty where the failure has its lines.
 std::string debug_hint(const Failure& failure);
 

@@ -12,7 +12,7 @@ constexpr std::string_view kSharedRules =
     "environment.stub-driver environment.driver-mismatch environment.device* environment.no-device "
     "environment.fabric-not-ready environment.used-after-fork fault.* "
     "environment.gpu-out-of-reach environment.unified-memory-module environment.mps environment.shadow-gap "
-    "environment.address-limit environment.gpu-full "
+    "environment.*-limit environment.gpu-full "
     "device.no-such-ordinal device.bus-id-too-short device.unknown-enumerator device.bad-flags device.*limit* "
     "launch.zero-dimension launch.*-too-large launch.unsupported-by-gpu launch.above-launch-bounds "
     "launch.block-differs-from-kernel launch.bad-* launch.cluster-* launch.grid-not-multiple-of-cluster "

@@ -122,11 +122,23 @@ std::optional<Finding> address_limit(const Inquiry& inquiry) {
       .fix("run ulimit -v unlimited first. In a batch job, ask for real memory, and set no limit on virtual memory.");
 }
 
+std::optional<Finding> file_limit(const Inquiry& inquiry) {
+  const Call& call = inquiry.call;
+  const bool may_be_cause = call.error == cudaErrorOperatingSystem || call.error == cudaErrorDevicesUnavailable;
+  const std::optional<System> machine = may_be_cause && !call.injected ? inquiry.facts.machine() : std::nullopt;
+  if (!machine || !machine->file_limit) return std::nullopt;
+  return Finding::likely(call.error, fmt::format("the process has nearly all of the {} files open that it may have, "
+                                                 "and the driver opens dozens.",
+                                                 *machine->file_limit))
+      .fix("raise the limit with ulimit -n first. If it is high already, look in /proc/PID/fd for files that leak.");
+}
+
 }  // namespace
 
 std::vector<Rule> failed_start_rules() {
   const std::vector<cudaError> vague{cudaErrorUnknown, cudaErrorOperatingSystem, cudaErrorInitializationError};
   return {
+      startup_rule<file_limit>("environment.file-limit", {cudaErrorOperatingSystem, cudaErrorDevicesUnavailable}),
       startup_rule<gpu_out_of_reach>("environment.gpu-out-of-reach", vague),
       startup_rule<unified_memory_module>("environment.unified-memory-module", vague),
       startup_rule<mps_unreachable>("environment.mps",

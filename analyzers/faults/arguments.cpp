@@ -41,7 +41,7 @@ Flaw apparent_flaw_of(const Inquiry& inquiry, const PointerArgument& argument) {
     case PointerKind::Host:
     case PointerKind::Symbol:
     case PointerKind::Array:
-      return Flaw::Host;
+      return declared || pointer.address >= kLowestSurePointer ? Flaw::Host : Flaw::None;
     case PointerKind::Nowhere:
       // After a fault the driver may not answer for its own memory, which then looks reserved.
       return declared && pointer.fact && pointer.fact->region == Region::Unmapped ? Flaw::Host : Flaw::None;

@@ -44,8 +44,8 @@ const Call* unawaited_library_call(const Inquiry& inquiry) {
     const Call& call = *earlier;
     if (call.failed()) continue;
     if (call.api() == Api::cudaDeviceSynchronize) latest = nullptr;
-    const bool only_prepares = call.has_trait(Trait::Question) || LibraryHandles::follows(call.api());
-    if (call.function->of_library() && !only_prepares && call.function->interface != Interface::Nvrtc) latest = earlier;
+    const bool only_prepares = LibraryHandles::follows(call.api()) || call.function->interface == Interface::Nvrtc;
+    if (is_librarys_work(call) && !only_prepares) latest = earlier;
   }
   return latest;
 }
@@ -61,7 +61,7 @@ Suspects suspects_of(const Inquiry& inquiry) {
     });
     if (own != unfinished.rend()) return {{*own}, true};
   }
-  for (const RunningKernel& running : inquiry.state.running_kernels(inquiry.call.device))
+  for (const RunningKernel& running : inquiry.state.kernels_of(inquiry.state.launches.unfinished(inquiry.call.device)))
     suspects.launches.push_back(running.kernel);
   return suspects;
 }

@@ -86,7 +86,8 @@ std::string Scene::argument_text(std::size_t argument) const {
 std::string Scene::pointer_name() const {
   if (!incident.argument) return "";
   const std::size_t argument = *incident.argument;
-  if (word_of(argument) && (type_of(argument).empty() || !pointee().empty())) return argument_text(argument);
+  if (word_of(argument) && (type_of(argument).empty() || type_of(argument).find('*') != std::string::npos))
+    return argument_text(argument);
   return fmt::format("the pointer at byte {} of {}", incident.argument_offset, argument_text(argument));
 }
 

@@ -14,6 +14,7 @@ std::optional<Finding> bad_dimension(const Inquiry& inquiry) {
   for (const Number operation : {&given.first_operation, &given.second_operation}) {
     const int value = operation->value_or(CUBLAS_OP_N);
     if (enumeration("cublasOperation_t").name_of(value)) continue;
+    if (operation->name() == "trans") continue;  // gemv takes any number
     Finding finding = invalid(fmt::format("{} is {}, which is no cublasOperation_t.", operation->name(), value),
                               "pass CUBLAS_OP_N, CUBLAS_OP_T or CUBLAS_OP_C.");
     if (value > 0 && value < 128 && std::string_view("nNtTcC").find(static_cast<char>(value)) != std::string_view::npos)

@@ -27,7 +27,8 @@ bool same_arguments(const PendingLaunch& launch, const LaunchFacts& dumped) {
   return true;
 }
 
-std::vector<const PendingLaunch*> launches_like(const LaunchFacts& dumped, const Aftermath& aftermath) {
+std::vector<const PendingLaunch*> launches_like(const LaunchFacts& dumped, const Aftermath& aftermath,
+                                                bool waited_for = false) {
   std::vector<const PendingLaunch*> found;
   for (const PendingLaunch& launch : aftermath.launches) {
     const bool may_be_kernel =
@@ -35,12 +36,13 @@ std::vector<const PendingLaunch*> launches_like(const LaunchFacts& dumped, const
     const auto same_place = [&](const PendingLaunch* other) {
       return std::ranges::equal(other->origin.stack.frames(), launch.origin.stack.frames());
     };
-    if (may_be_kernel && same_shape(launch.grid, dumped.grid) && same_shape(launch.block, dumped.block) &&
-        same_arguments(launch, dumped) && std::ranges::none_of(found, same_place)) {
+    if (launch.waited_for == waited_for && may_be_kernel && same_shape(launch.grid, dumped.grid) &&
+        same_shape(launch.block, dumped.block) && same_arguments(launch, dumped) &&
+        std::ranges::none_of(found, same_place)) {
       found.push_back(&launch);
     }
   }
-  return found;
+  return found.empty() && !waited_for ? launches_like(dumped, aftermath, true) : found;
 }
 
 // The memory as it was when the kernel was launched: the host may have gone on.
@@ -101,7 +103,8 @@ std::vector<GivenPointer> pointers_given(const LaunchFacts& launch, const Memory
       pointer.argument = index;
       pointer.offset = offset;
       // A structure's padding holds what was on the host's stack.
-      if (declared || pointer.object || (pointer.host && value.size() == sizeof address)) pointers.push_back(pointer);
+      const bool is_hosts = pointer.host && value.size() == sizeof address && address >= kLowestSurePointer;
+      if (declared || pointer.object || is_hosts) pointers.push_back(pointer);
     }
   }
   return pointers;
@@ -127,7 +130,9 @@ void lay_on(Incident& incident, const GivenPointer* pointer) {
   incident.argument = pointer->argument;
   incident.argument_offset = pointer->offset;
   incident.pointer = pointer->address;
-  if (pointer->object) incident.object = *pointer->object;
+  if (!pointer->object) return;
+  incident.object = *pointer->object;
+  if (!pointer->freed) incident.object->released.reset();
 }
 
 // The kernel's only pointer, unless that leads to others.
@@ -230,6 +235,8 @@ void join_global(Joined& joined, const Memory& memory) {
   });
   if (bad.empty()) return;
   const GivenPointer others = where_others_went(fault, memory);
+  const bool is_in_one_mapping = std::ranges::all_of(
+      bad, [&](const Thread* each) { return memory.at(*each->address).host == memory.at(*bad.front()->address).host; });
   const auto is_far_from_first = [&](const Thread* each) {
     return *each->address / kGranuleBytes != *bad.front()->address / kGranuleBytes;
   };
@@ -258,7 +265,7 @@ void join_global(Joined& joined, const Memory& memory) {
     incident.object = *place.object;
     lay_on(incident, freed);
     set_kind(joined, Kind::Freed);
-  } else if (place.host && (host || !sole)) {
+  } else if (place.host && (host || (!sole && is_in_one_mapping))) {
     lay_on(incident, host);
     joined.host = place.host;
     // A wild index can land there too.
@@ -282,20 +289,14 @@ void blame_argument(Joined& joined) {
   set_kind(joined, pointer.freed ? Kind::Freed : pointer.host ? Kind::HostPointer : Kind::NullPointer);
 }
 
-bool recurses(const std::vector<Site>& frames) {
-  return std::ranges::any_of(frames, [&](const Site& frame) { return std::ranges::count(frames, frame) > 1; });
-}
-
 void join_access(Joined& joined, const Memory& memory) {
   const DumpedFault::Access& access = *joined.fault.access;
   joined.incident.action = access.action;
   joined.incident.bytes = access.bytes;
   if (joined.fault.error == cudaErrorMisalignedAddress) return join_misaligned(joined, memory);
   if (access.space == DumpedFault::Space::Shared) return join_shared(joined);
-  if (access.space == DumpedFault::Space::Local) {
-    if (recurses(joined.fault.frames)) set_kind(joined, Kind::StackOverflow);
-    return;
-  }
+  if (access.space == DumpedFault::Space::Stack) return set_kind(joined, Kind::StackOverflow);
+  if (access.space == DumpedFault::Space::Local) return;
   join_global(joined, memory);
   if (!joined.has_kind) blame_argument(joined);
 }
@@ -328,7 +329,7 @@ Joined::Joined(const DumpedFault& dumped, const Aftermath& aftermath)
     incident.text = fault.frames.front().function;
   if (fault.kind == DumpedFault::Kind::Assert) incident.text = fault.condition;
   // A bad access marks the whole warp.
-  if (!has_thread &&
+  if (!has_thread && fault.threads_are_marked &&
       (fault.threads.size() == 1 || (!fault.threads.empty() && fault.kind != DumpedFault::Kind::Access))) {
     std::vector<const Thread*> all;
     all.reserve(fault.threads.size());

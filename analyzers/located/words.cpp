@@ -90,7 +90,14 @@ IncidentWords without_kind(const Joined& joined, Facts& facts) {
 }
 
 void add_launches(Finding& finding, const Joined& joined, const Scene& scene) {
-  if (joined.launches.empty()) finding.because("cuwhy did not see its launch.");
+  if (joined.launches.empty() && fits_any("memset?* memcpy?*", joined.fault.launch.kernel)) {
+    finding.because("it is a kernel of the driver's own, behind a fill or a copy.")
+        .fix(
+            "check that call's count of bytes: an int that has overflowed becomes a huge size_t. Without --locate, "
+            "cuwhy names the call.");
+  } else if (joined.launches.empty()) {
+    finding.because("cuwhy did not see its launch.");
+  }
   if (joined.launches.size() > 1) {
     finding.because(fmt::format("it was launched alike from {} places, and the dump does not tell which one this was.",
                                 joined.launches.size()));

@@ -2,7 +2,6 @@
 #include "binaries/dump/core_dump.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "base/text.hpp"
 #include "binaries/cubin.hpp"
@@ -16,6 +15,7 @@ constexpr std::size_t kMostCalls = 64;
 
 enum class Part : std::uint32_t {
   Registers = 5,
+  OriginalImage = 6,
   Image = 7,
   Calls = 8,
   Devices = 9,
@@ -78,11 +78,12 @@ class Tables {
     return found;
   }
 
-  std::vector<Bytes> images() {
-    std::vector<Bytes> found;
+  std::vector<DumpedModule> modules() {
+    std::vector<DumpedModule> found;
     for (const auto& [key, index] : sections_) {
       if (key[0] != static_cast<std::uint32_t>(Part::Image)) continue;
-      limit_.count(found.emplace_back(file_.contents(file_.sections()[index])).size());
+      found.push_back({file_.contents(file_.sections()[index]), contents(Part::OriginalImage, {key[1], key[2]})});
+      limit_.count(found.back().loaded.size());
     }
     return found;
   }
@@ -101,30 +102,51 @@ class Tables {
   std::vector<std::pair<Key, std::uint32_t>> sections_;
 };
 
-struct Faulted {
-  std::uint64_t grid = 0;
+struct Fault {
   std::uint32_t exception = 0;
   std::optional<Address> instruction;
+
+  bool operator==(const Fault&) const = default;
+};
+
+struct Faulted {
+  std::uint64_t grid = 0;
+  Fault fault;
+  bool is_marked = false;
   DumpedWarp warp;
 
   auto order() const {
     const Dim3& thread = warp.lanes.front().thread;
-    return std::tuple(grid, warp.block.z, warp.block.y, warp.block.x, thread.z, thread.y, thread.x);
+    return std::tuple(!is_marked, grid, warp.block.z, warp.block.y, warp.block.x, thread.z, thread.y, thread.x);
   }
 };
 
-std::optional<Faulted> fault_in(Tables& tables, const Entry& block, const Entry& warp) {
-  const std::vector<Entry> lanes = tables.entries(Part::Lanes, warp, kMostLanes);
-  const auto exception_of = [](const Entry& lane) { return lane.at<std::uint32_t>(32); };
-  const auto first = std::ranges::find_if(lanes, exception_of);
-  if (first == lanes.end()) return std::nullopt;
-  Faulted faulted{block.at<std::uint64_t>(0),
-                  exception_of(*first),
-                  std::nullopt,
-                  {block.at<Dim3>(8), warp.later<std::uint32_t>(40)}};
-  if (warp.at<std::uint32_t>(24)) faulted.instruction = warp.at<Address>(0);
+Fault fault_of(const Entry& multiprocessor) {
+  return {multiprocessor.later<std::uint32_t>(8),
+          multiprocessor.later<std::uint32_t>(12) ? std::optional(multiprocessor.at<Address>(16)) : std::nullopt};
+}
+
+// `nearby` is the fault of its multiprocessor.
+std::optional<Faulted> fault_in(Tables& tables, const Entry& block, const Entry& warp, const Fault& nearby) {
+  constexpr Address kFarthest = 16 * kInstructionBytes;
+  const auto exception_of = [&](const Entry& lane) {
+    const bool has_trapped =
+        warp.at<std::uint32_t>(20) && (warp.at<std::uint32_t>(16) >> lane.at<std::uint8_t>(16) % kMostLanes & 1);
+    const auto exception = lane.at<std::uint32_t>(32);
+    return exception || !has_trapped ? exception : CoreDump::kTrap;
+  };
+  std::vector<Entry> lanes = tables.entries(Part::Lanes, warp, kMostLanes);
+  Faulted faulted{block.at<std::uint64_t>(0), nearby, std::ranges::any_of(lanes, exception_of), {block.at<Dim3>(8)}};
+  std::erase_if(lanes, [&](const Entry& lane) {
+    return faulted.is_marked ? !exception_of(lane)
+                             : !nearby.instruction || lane.at<Address>(0) - *nearby.instruction - 1 >= kFarthest;
+  });
+  if (lanes.empty()) return std::nullopt;
+  if (faulted.is_marked) {
+    faulted.fault = {exception_of(lanes.front()),
+                     warp.at<std::uint32_t>(24) ? std::optional(warp.at<Address>(0)) : std::nullopt};
+  }
   for (const Entry& lane : lanes) {
-    if (!exception_of(lane)) continue;
     DumpedLane& kept = faulted.warp.lanes.emplace_back(DumpedLane{lane.at<Dim3>(20), lane.at<Address>(0)});
     kept.registers = {tables.contents(Part::Registers, lane), tables.contents(Part::UniformRegisters, warp),
                       tables.contents(Part::Predicates, lane)};
@@ -133,17 +155,17 @@ std::optional<Faulted> fault_in(Tables& tables, const Entry& block, const Entry&
   return faulted;
 }
 
-std::vector<Faulted> faults_on(Tables& tables, const Entry& device, CoreDump& dump) {
+// `first` gets the fault of the first multiprocessor that has one.
+std::vector<Faulted> faults_on(Tables& tables, const Entry& device, Fault& first) {
   std::vector<Faulted> found;
   for (const Entry& multiprocessor : tables.entries(Part::Multiprocessors, device)) {
-    if (!dump.exception) {
-      dump.exception = multiprocessor.later<std::uint32_t>(8);
-      if (multiprocessor.later<std::uint32_t>(12)) dump.faulting_instruction = multiprocessor.at<Address>(16);
-    }
+    const Fault nearby = fault_of(multiprocessor);
+    if (!first.exception) first = nearby;
     for (const Entry& block : tables.entries(Part::Blocks, multiprocessor)) {
       for (const Entry& warp : tables.entries(Part::Warps, block)) {
         if (found.size() == kMostFaultedWarps) return found;
-        if (std::optional<Faulted> faulted = fault_in(tables, block, warp)) found.push_back(std::move(*faulted));
+        if (std::optional<Faulted> faulted = fault_in(tables, block, warp, nearby))
+          found.push_back(std::move(*faulted));
       }
     }
   }
@@ -158,15 +180,16 @@ CoreDump read_core_dump(Bytes bytes) {
   if (devices.empty())
     throw InputError("it lists no GPU: it is cut short, or has another layout than this cuwhy knows");
   for (const Entry& device : devices) {
-    CoreDump dump;
-    std::vector<Faulted> faults = faults_on(tables, device, dump);
-    if (faults.empty() && !dump.exception) continue;
+    Fault fault;
+    std::vector<Faulted> faults = faults_on(tables, device, fault);
     std::ranges::sort(faults, {}, &Faulted::order);
+    if (!faults.empty()) fault = faults.front().fault;
+    if (!fault.exception) continue;
+    CoreDump dump{.exception = fault.exception,
+                  .faulting_instruction = fault.instruction,
+                  .warps_are_marked = !faults.empty() && faults.front().is_marked};
     for (Faulted& each : faults) {
-      const Faulted& first = faults.front();
-      dump.exception = first.exception;
-      dump.faulting_instruction = first.instruction;
-      if (each.grid == first.grid && each.exception == first.exception && each.instruction == first.instruction)
+      if (each.grid == faults.front().grid && each.fault == fault && each.is_marked == dump.warps_are_marked)
         dump.warps.push_back(std::move(each.warp));
     }
     for (const Entry& grid : tables.entries(Part::Grids, device)) {
@@ -175,7 +198,7 @@ CoreDump read_core_dump(Bytes bytes) {
           {grid.at<Address>(24), grid.at<Dim3>(72), grid.at<Dim3>(84), tables.contents(Part::Parameters, grid)});
     }
     dump.architecture = device.at<std::uint8_t>(56) * 10 + device.at<std::uint8_t>(60);
-    dump.modules = tables.images();
+    dump.modules = tables.modules();
     return dump;
   }
   throw InputError("it shows no kernel at fault");

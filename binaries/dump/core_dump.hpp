@@ -15,16 +15,24 @@ struct DumpedLane {
 
 struct DumpedWarp {
   Dim3 block;
-  std::uint32_t shared_bytes = 0;  // of its block, with what the driver reserves; 0 where the dump does not say
   std::vector<DumpedLane> lanes;
 };
 
+struct DumpedModule {
+  Bytes loaded;    // a cubin, with the addresses at which it was loaded
+  Bytes original;  // empty where the dump lacks it
+};
+
 struct CoreDump {
+  static constexpr std::uint32_t kTrap = UINT32_MAX;  // the debugger has no number for it
+
   std::uint32_t exception = 0;  // in the debugger's numbers
   std::optional<Address> faulting_instruction;
   int architecture = 0;
-  // Those with the first one's exception, instruction and grid, in order. None where they had ended.
+  // Those with the first one's exception, instruction and grid, in order. A warp can end before its store is refused,
+  // and these are then unmarked ones that stand just past that instruction.
   std::vector<DumpedWarp> warps;
+  bool warps_are_marked = false;
 
   struct Grid {
     Address entry = 0;
@@ -32,8 +40,8 @@ struct CoreDump {
     Dim3 block;
     Bytes parameters;
   };
-  std::vector<Grid> grids;     // that of the warps; with no warp, all that were running
-  std::vector<Bytes> modules;  // cubins, with the addresses at which they were loaded
+  std::vector<Grid> grids;  // that of the warps; with no warp, all that were running
+  std::vector<DumpedModule> modules;
 };
 
 // Throws InputError for what is no core dump, is damaged, or holds no fault.

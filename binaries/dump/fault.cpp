@@ -38,6 +38,7 @@ constexpr auto kExceptions = std::to_array<Exception>({
     {27, Kind::Other, cudaErrorIllegalInstruction},
     {30, Kind::Access, cudaErrorIllegalAddress},
     {35, Kind::StackOverflow, cudaErrorIllegalAddress},
+    {CoreDump::kTrap, Kind::Trap, cudaErrorLaunchFailure},
 });
 
 std::optional<LoadedCode> code_at(const CoreDump& dump, Address address) {
@@ -77,16 +78,16 @@ void read_launch(const CoreDump& dump, DumpedFault& fault) {
 // The arguments of __assertfail are in registers from the fourth on: the condition, the file and the line.
 void read_assert(const LoadedCode& call, DumpedFault& fault, std::vector<Site>& frames) {
   constexpr unsigned kCondition = 4, kFile = 6, kLine = 8;
-  const std::optional<std::string> condition = call.text_in(kCondition), file = call.text_in(kFile);
-  if (!condition || !file) return;
-  fault.condition = *condition;
+  fault.condition = call.text_in(kCondition).value_or("");
+  const std::optional<std::string> file = call.text_in(kFile);
   const std::optional<Literal> line = call.machine_code().literal_in(kLine, call.offset());
-  if (frames.front().file.empty() && line && !line->bank)
+  if (frames.front().file.empty() && file && line && !line->bank)
     frames.front() = {frames.front().function, *file, static_cast<int>(line->value)};
 }
 
-bool is_drivers_own(const std::string& function) {
-  return function.empty() || function.starts_with("__assert") || function.starts_with("__cuda_syscall");
+bool is_cudas_own(const Site& site) {
+  return site.function.empty() || site.function.starts_with("__assert") ||
+         (site.function.starts_with("__") && site.file.empty());
 }
 
 void read_frames(const CoreDump& dump, DumpedFault& fault) {
@@ -94,15 +95,19 @@ void read_frames(const CoreDump& dump, DumpedFault& fault) {
   const DumpedLane* lane = dump.warps.empty() ? nullptr : &dump.warps.front().lanes.front();
   // A thread runs on after a bad access, so its own place tells nothing.
   if (dump.faulting_instruction) places.push_back(*dump.faulting_instruction);
-  if (lane && places.empty() && fault.kind != Kind::Access) places.push_back(lane->counter);
+  // After an assert or a trap it stands at the next instruction.
+  const Address past = fault.kind == Kind::Assert || fault.kind == Kind::Trap ? kInstructionBytes : 0;
+  if (lane && places.empty() && fault.kind != Kind::Access) places.push_back(lane->counter - past);
   if (lane && !places.empty()) {
-    for (const Address back : lane->returns) places.push_back(back - kInstructionBytes);
+    for (const Address back : lane->returns) {
+      if (back) places.push_back(back - kInstructionBytes);
+    }
   }
   places.erase(std::unique(places.begin(), places.end()), places.end());
   for (const Address place : places) {
     const std::optional<LoadedCode> code = code_at(dump, place);
     std::vector<Site> frames = code ? code->frames() : std::vector<Site>{};
-    if (frames.empty() || is_drivers_own(frames.back().function)) continue;
+    if (frames.empty() || is_cudas_own(frames.back())) continue;
     if (fault.kind == Kind::Assert && fault.frames.empty()) read_assert(*code, fault, frames);
     fault.frames.insert(fault.frames.end(), frames.begin(), frames.end());
   }
@@ -122,6 +127,7 @@ void read_threads(const CoreDump& dump, DumpedFault& fault) {
   constexpr std::uint32_t kOutOfRange = 5;
   const bool is_usable =
       fault.access && (fault.access->space != DumpedFault::Space::Generic || dump.exception != kOutOfRange);
+  fault.threads_are_marked = dump.warps_are_marked;
   std::map<Address, bool> kept;  // by the place where a thread stands
   for (const DumpedWarp& warp : dump.warps) {
     for (const DumpedLane& lane : warp.lanes) {
@@ -130,7 +136,7 @@ void read_threads(const CoreDump& dump, DumpedFault& fault) {
         kept[lane.counter] = machine.keeps_address(at, code->offset_of(lane.counter));
       const bool is_kept = kept.contains(lane.counter) && kept[lane.counter];
       std::optional<Address> address = is_kept ? machine.address_at(at, lane.registers) : std::nullopt;
-      if (is_kept && !address && !lane.registers.predicates.empty()) continue;
+      if (!address && (!dump.warps_are_marked || (is_kept && !lane.registers.predicates.empty()))) continue;
       if (address && fault.access->space == DumpedFault::Space::Shared) address = (*address & kSharedBits) - reserved;
       fault.threads.push_back({warp.block, lane.thread, address});
     }

@@ -13,14 +13,14 @@ std::string_view without_kernel(std::string_view symbol) {
 
 }  // namespace
 
-std::optional<LoadedCode> LoadedCode::at(Address address, std::span<const Bytes> cubins, int architecture) {
-  for (const Bytes bytes : cubins) {
+std::optional<LoadedCode> LoadedCode::at(Address address, std::span<const DumpedModule> modules, int architecture) {
+  for (const DumpedModule& module : modules) {
     try {
-      ElfFile cubin(bytes);
+      ElfFile cubin(module.loaded);
       for (std::size_t index = 0; index < cubin.sections().size(); ++index) {
         const Elf64_Shdr& header = cubin.sections()[index].header;
         if ((header.sh_flags & SHF_EXECINSTR) && header.sh_addr && address - header.sh_addr < header.sh_size)
-          return LoadedCode(bytes, std::move(cubin), index, address, architecture);
+          return LoadedCode(module, std::move(cubin), index, address, architecture);
       }
     } catch (const InputError&) {
       continue;
@@ -37,13 +37,14 @@ std::vector<Site> LoadedCode::frames() const {
     if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC || address_ - symbol.st_value >= symbol.st_size) continue;
     if (!function || symbol.st_size < function->st_size) function = symbol;
   }
-  std::vector<Site> sites = lines_at(bytes_, address_);
+  std::vector<Site> sites = lines_at(module_.loaded, address_);
   if (sites.empty()) sites.push_back({.function_offset = function ? address_ - function->st_value : 0});
   if (function) sites.back().function = without_kernel(symbols.name(*function));
   return sites;
 }
 
-std::optional<Address> LoadedCode::relocated_to(const Literal& literal) const {
+std::optional<std::string_view> LoadedCode::relocated_to(const Literal& literal) const {
+  const SymbolTable symbols = cubin_.symbols(SHT_SYMTAB);
   const std::string name = literal.bank ? fmt::format(".nv.constant{}", *literal.bank) : std::string(section().name);
   for (const auto& [prefix, size] : {std::pair(".rel", sizeof(Elf64_Rel)), std::pair(".rela", sizeof(Elf64_Rela))}) {
     const Section* table = cubin_.section(prefix + name);
@@ -51,8 +52,8 @@ std::optional<Address> LoadedCode::relocated_to(const Literal& literal) const {
     for (std::size_t at = 0; at + size <= entries.size(); at += size) {
       Elf64_Rela entry{};
       std::memcpy(&entry, &entries[at], size);
-      if (entry.r_offset == literal.offset)
-        return cubin_.symbols(SHT_SYMTAB)[ELF64_R_SYM(entry.r_info)].st_value + entry.r_addend;
+      if (entry.r_offset == literal.offset && entry.r_addend == 0)
+        return symbols.name(symbols[ELF64_R_SYM(entry.r_info)]);
     }
   }
   return std::nullopt;
@@ -61,10 +62,13 @@ std::optional<Address> LoadedCode::relocated_to(const Literal& literal) const {
 std::optional<std::string> LoadedCode::text_in(unsigned number) const {
   constexpr std::size_t kLongest = 4096;
   const std::optional<Literal> literal = machine_code().literal_in(number, offset());
-  const std::optional<Address> address = literal ? relocated_to(*literal) : std::nullopt;
-  const Section* data = cubin_.section(".nv.global.init");
-  if (!address || !data || *address - data->header.sh_addr >= data->header.sh_size) return std::nullopt;
-  return std::string(string_at(cubin_.contents(*data), *address - data->header.sh_addr).substr(0, kLongest));
+  const std::optional<std::string_view> symbol = literal ? relocated_to(*literal) : std::nullopt;
+  if (!symbol || module_.original.empty()) return std::nullopt;
+  // Loading gives each variable an address in place of its offset, so only the original still leads to its bytes.
+  const auto values = initial_values_in(ElfFile(module_.original));
+  const auto value = values.find(std::string(*symbol));
+  if (value == values.end()) return std::nullopt;
+  return std::string(value->second.begin(), std::ranges::find(value->second, 0)).substr(0, kLongest);
 }
 
 std::vector<MemoryObject> LoadedCode::variables() const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binaries/cubin.hpp"
-#include "binaries/dump/machine_code.hpp"
+#include "binaries/dump/core_dump.hpp"
 
 namespace cuwhy {
 
@@ -10,7 +10,7 @@ namespace cuwhy {
 class LoadedCode {
  public:
   // Empty where none of the cubins has that address. One that is damaged is passed over.
-  static std::optional<LoadedCode> at(Address address, std::span<const Bytes> cubins, int architecture);
+  static std::optional<LoadedCode> at(Address address, std::span<const DumpedModule> modules, int architecture);
 
   const ElfFile& cubin() const { return cubin_; }
   MachineCode machine_code() const { return {cubin_.contents(section()), architecture_}; }
@@ -24,13 +24,14 @@ class LoadedCode {
   std::vector<MemoryObject> variables() const;
 
  private:
-  LoadedCode(Bytes bytes, ElfFile cubin, std::size_t section, Address address, int architecture)
-      : bytes_(bytes), cubin_(std::move(cubin)), section_(section), address_(address), architecture_(architecture) {}
+  LoadedCode(DumpedModule module, ElfFile cubin, std::size_t section, Address address, int architecture)
+      : module_(module), cubin_(std::move(cubin)), section_(section), address_(address), architecture_(architecture) {}
 
   const Section& section() const { return cubin_.sections()[section_]; }
-  std::optional<Address> relocated_to(const Literal& literal) const;
+  // The symbol's name.
+  std::optional<std::string_view> relocated_to(const Literal& literal) const;
 
-  Bytes bytes_;
+  DumpedModule module_;
   ElfFile cubin_;
   std::size_t section_;
   Address address_;

@@ -117,7 +117,8 @@ bool may_write_predicate(const Instruction& instruction, unsigned predicate) {
   const bool has_none = instruction.is_one_of({0x002, 0x005, 0x007, 0x008, 0x016, 0x019, 0x020, 0x021, 0x023, 0x028,
                                                0x029, 0x02b, 0x082, 0x0b9, 0x118, 0x141, 0x145, 0x147, 0x14d, 0x182,
                                                0x183, 0x184, 0x185, 0x186, 0x187, 0x188, 0x192, 0x1ab, 0x1ac});
-  return !has_none && (instruction.bits(81, 3) == predicate || instruction.bits(84, 3) == predicate);
+  const bool has_one = instruction.is_one_of({0x011, 0x012, 0x024, 0x025, 0x181});
+  return !has_none && (instruction.bits(81, 3) == predicate || (!has_one && instruction.bits(84, 3) == predicate));
 }
 
 // An address is general * scale + uniform + offset.
@@ -179,7 +180,14 @@ std::optional<std::uint64_t> value_of(const Registers& wanted, Bytes file) {
 
 bool MachineCode::is_trap(std::uint64_t at) const { return Instruction(code_, at).opcode() == 0x15c; }
 
-std::optional<DumpedFault::Access> MachineCode::access_at(std::uint64_t at) const { return access_of({code_, at}); }
+std::optional<DumpedFault::Access> MachineCode::access_at(std::uint64_t at) const {
+  constexpr unsigned kStackPointer = 1;
+  const Instruction instruction(code_, at);
+  std::optional<DumpedFault::Access> access = access_of(instruction);
+  if (access && access->space == Space::Local && instruction.source() == kStackPointer && !instruction.bits(91, 1))
+    access->space = Space::Stack;
+  return access;
+}
 
 bool MachineCode::keeps_address(std::uint64_t at, std::uint64_t now) const {
   const Instruction access(code_, at);

@@ -19,9 +19,9 @@ namespace fs = std::filesystem;
 
 constexpr const char* kEnable = "CUDA_ENABLE_COREDUMP_ON_EXCEPTION";
 constexpr const char* kFile = "CUDA_COREDUMP_FILE";
-// Without the last, the file is cut short. With skip_abort, the program would run on as if nothing had happened.
-constexpr const char* kFlags =
-    "skip_global_memory,skip_shared_memory,skip_local_memory,skip_nonrelocated_elf_images,skip_constbank_memory";
+// Without the last, the file is cut short. With skip_abort, the program would run on as if nothing had happened, and
+// with skip_nonrelocated_elf_images an assert's condition would be lost.
+constexpr const char* kFlags = "skip_global_memory,skip_shared_memory,skip_local_memory,skip_constbank_memory";
 
 std::string users(const char* variable) {
   const char* value = std::getenv(variable);
@@ -63,8 +63,7 @@ Dumps::Dumps(const std::string& keep_in, Scratch& scratch) : is_kept_(!keep_in.e
   if (pattern_.empty())
     pattern_ = enabled.empty() ? variables_[kFile] = folder + "/%p-%h.core" : "core_%t_%h_%p.nvcudmp";
   if (enabled.empty()) {
-    for (const auto& [name, value] :
-         {std::pair{kEnable, "1"}, {"CUDA_COREDUMP_GENERATION_FLAGS", kFlags}, {"CUDA_COREDUMP_SHOW_PROGRESS", "0"}}) {
+    for (const auto& [name, value] : {std::pair{kEnable, "1"}, {"CUDA_COREDUMP_GENERATION_FLAGS", kFlags}}) {
       if (users(name).empty()) variables_[name] = value;
     }
   }
@@ -119,8 +118,7 @@ void Dumps::locate_in(Report& report) {
     report.notes.push_back(fmt::format("the process's launches are lost: {}.", error.what()));
   }
   locate_fault(report, dump, aftermath, facts);
-  const auto is_guess = [](const Failure& failure) { return rule_name(failure).starts_with("fault."); };
-  if (dump.empty() && std::ranges::any_of(report.failures, is_guess))
+  if (dump.empty() && std::ranges::any_of(report.failures, is_guess_at_fault))
     report.notes.push_back(fmt::format("the fault was not located: {}.", why_missing()));
   if (is_kept_ && has_left && !dump.empty())
     report.notes.push_back(fmt::format("to read the dump again: cuwhy analyze --dump {} {}", dump, left));

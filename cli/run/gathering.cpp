@@ -127,11 +127,9 @@ void doubt_failed_program(Report& report, const Outcome& outcome) {
 }
 
 // A program that went on with CUDA and ended well has done without them.
-std::vector<std::string> missing_library_texts(const std::string& folder, bool has_failure) {
+std::vector<std::string> missing_library_texts(const std::string& folder) {
   std::vector<std::string> texts;
   for (const auto& [name, needed_by] : libraries_sought_in_vain(folder)) {
-    // A rule has said more of that.
-    if (has_failure && base_name(name).starts_with("libcuda.")) continue;
     texts.push_back(fmt::format("dlopen could not load {}{}. {}", needed_by.empty() ? "" : needed_by + ", which needs ",
                                 name, advice_on_missing(name)));
   }
@@ -159,7 +157,7 @@ Report gather_reports(const std::string& folder, Outcome& outcome, const std::fu
                                  simulated && !stand_in_beside(outcome.settings.library).empty());
     const bool says_most = gap.kind != "no-calls" || outcome.untraced.empty();
     Report report = empty_report(outcome, outcome.ending.pid, says_most ? std::vector{gap} : outcome.untraced);
-    if (const auto texts = missing_library_texts(folder, false); !texts.empty()) {
+    if (const auto texts = missing_library_texts(folder); !texts.empty()) {
       std::erase_if(report.gaps, [](const Gap& each) { return each.kind == "no-calls"; });
       report.gaps.push_back({"no-calls", fmt::format("no CUDA call was seen: {}", join(texts, " "))});
     }
@@ -180,9 +178,11 @@ Report gather_reports(const std::string& folder, Outcome& outcome, const std::fu
   }
   Report report = std::move(merger).finish();
   report.gaps.insert(report.gaps.end(), outcome.untraced.begin(), outcome.untraced.end());
-  if (outcome.ending.status != 0 || report.calls == 0) {
-    for (std::string& text : missing_library_texts(folder, !report.failures.empty()))
-      report.notes.push_back(std::move(text));
+  // Frameworks look for libraries that they can do without.
+  const bool is_explained = std::ranges::any_of(
+      report.failures, [](const Failure& failure) { return failure.fails_run() && !failure.causes.empty(); });
+  if ((outcome.ending.status != 0 && !is_explained) || report.calls == 0) {
+    for (std::string& text : missing_library_texts(folder)) report.notes.push_back(std::move(text));
   }
   return report;
 }

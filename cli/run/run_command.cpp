@@ -9,15 +9,16 @@
 #include "cli/run/untraced.hpp"
 #include "investigation/merge.hpp"
 #include "investigation/suppressions/suppressions.hpp"
+#include "reports/wording.hpp"
 #include "reports/writers/terminal.hpp"
 
 namespace cuwhy {
 namespace {
 
-// A process explains its own failures as they come, but these have ended theirs.
+// A process explains its other failures as they come.
 void show_located(const Report& report) {
   for (const Failure& failure : report.failures) {
-    if (!failure.is_finding() && !failure.title.empty() && !failure.suppressed)
+    if ((has_ended_process(failure) || is_guess_at_fault(failure)) && !failure.suppressed)
       print_to_stderr(failure_text(failure, TerminalStyle::for_descriptor(STDERR_FILENO)));
   }
 }

@@ -65,7 +65,8 @@ static void to_json(Json& json, const PendingLaunch& launch) {
           {"grid", launch.grid},
           {"block", launch.block},
           {"shared_bytes", launch.shared_bytes},
-          {"words", hex_list(launch.words)}};
+          {"words", hex_list(launch.words)},
+          {"waited_for", launch.waited_for}};
 }
 
 static void from_json(const Json& json, PendingLaunch& launch) {
@@ -76,6 +77,7 @@ static void from_json(const Json& json, PendingLaunch& launch) {
   require(json, "block", launch.block);
   read(json, "shared_bytes", launch.shared_bytes);
   launch.words = hex_list_in(json, "words");
+  read(json, "waited_for", launch.waited_for);
 }
 
 static void to_json(Json& json, const MemoryObject& object) {
@@ -93,7 +95,7 @@ static void from_json(const Json& json, MemoryObject& object) {
 }
 
 std::string aftermath_lines(const Aftermath& aftermath) {
-  std::string lines = record_line("aftermath", {{"guess", or_null(aftermath.guess)}});
+  std::string lines = record_line("aftermath", {{"calls", aftermath.calls}, {"guess", or_null(aftermath.guess)}});
   for (const PendingLaunch& launch : aftermath.launches) lines += record_line("pending", launch);
   for (const MemoryObject& object : aftermath.memory) lines += record_line("memory", object);
   for (const PointerFact& mapping : aftermath.mappings) lines += record_line("mapping", mapping);
@@ -101,7 +103,10 @@ std::string aftermath_lines(const Aftermath& aftermath) {
 }
 
 void read_aftermath_record(std::string_view type, const Json& record, std::optional<Aftermath>& aftermath) {
-  if (type == "aftermath") read(required_member(record, "aftermath"), "guess", aftermath.emplace().guess);
+  if (type == "aftermath") {
+    read(required_member(record, "aftermath"), "calls", aftermath.emplace().calls);
+    read(required_member(record, "aftermath"), "guess", aftermath->guess);
+  }
   if (!aftermath) return;
   if (type == "pending") add(aftermath->launches, required<PendingLaunch>(record, "pending"));
   if (type == "memory") add(aftermath->memory, required<MemoryObject>(record, "memory"));

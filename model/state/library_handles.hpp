@@ -1,9 +1,18 @@
 // The handles, plans and generators of NVIDIA's libraries.
 #pragma once
 
+#include "api/unlisted.hpp"
 #include "model/state/lifetime.hpp"
 
 namespace cuwhy {
+
+// Whether it is a library's call that does more than ask, set or destroy something.
+inline bool is_librarys_work(const Call& call) {
+  constexpr std::string_view kHousekeeping =
+      "*Set* *Destroy* *Free* *Abort *Desc*Create* *Create*Desc* *LayoutCreate *PreferenceCreate";
+  return call.function->of_library() && !call.has_trait(Trait::Question) &&
+         !fits_any(kHousekeeping, name_of(call.named()));
+}
 
 class LibraryHandles {
  public:

@@ -67,6 +67,7 @@ void to_json(Json& json, const System& machine) {
           {"drivers", machine.drivers},
           {"has_mps_pipes", machine.has_mps_pipes},
           {"address_limit", or_null(machine.address_limit)},
+          {"file_limit", or_null(machine.file_limit)},
           {"has_shadow_gap", machine.has_shadow_gap},
           {"variables", machine.variables}};
 }
@@ -86,6 +87,7 @@ void from_json(const Json& json, System& machine) {
   read(json, "drivers", machine.drivers);
   read(json, "has_mps_pipes", machine.has_mps_pipes);
   read(json, "address_limit", machine.address_limit);
+  read(json, "file_limit", machine.file_limit);
   read(json, "has_shadow_gap", machine.has_shadow_gap);
   read(json, "variables", machine.variables);
 }

@@ -1,6 +1,7 @@
 // What a process can do to itself, or a neighbour to it, so that CUDA cannot start on a healthy machine.
 // TOOLKITS: 13.0
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -11,6 +12,17 @@ EXAMPLE(job_with_few_addresses, "environment.address-limit", "4.GiB ulimit.-v", 
   MISTAKE(setrlimit(RLIMIT_AS, &limit));  // as ulimit -v does
   void* buffer;
   OBSERVE(cudaMalloc(&buffer, 4096));
+}
+
+EXAMPLE(files_leak, "environment.file-limit", "256 ulimit.-n", "unproven") {
+  const rlimit limit{256, 256};
+  setrlimit(RLIMIT_NOFILE, &limit);
+  for (int input = 0; input < 248; ++input) {
+    const int file = open("/dev/null", O_RDONLY);
+    REPAIR(close(file));
+  }
+  int count;
+  OBSERVE(cudaGetDeviceCount(&count));
 }
 
 EXAMPLE(stub_comes_first, "environment.stub-driver", "stubs/libcuda", "unproven") {

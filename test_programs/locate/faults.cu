@@ -232,7 +232,7 @@ const std::map<std::string, std::function<void()>> kScenes{
     {"healthy", [] { fill<<<4, 256>>>(buffer<float>(1024), 0); }},
     {"far_store", [] { fill<<<4, 256>>>(buffer<float>(1000), kFar); }},
     {"before_start", [] { fill<<<1, 64>>>(buffer<float>(1000), -kFar); }},
-    {"past_last_page", [] { fill<<<2049, 256>>>(buffer<float>(1 << 19), 0); }},
+    {"past_last_page", [] { fill<<<4, 256>>>(buffer<float>(1 << 24), (1 << 24) - 1000); }},
     {"null_argument", [] { fill<<<1, 64>>>(nullptr, 0); }},
     {"host_argument", [] { fill<<<1, 64>>>(static_cast<float*>(std::calloc(64, sizeof(float))), 0); }},
     {"freed", freed},

@@ -2,7 +2,7 @@
 
 real_gpu.py pack FOLDER     builds the programs, and puts them in FOLDER with cuwhy and a script
 FOLDER/run ARCHIVE          on the machine with the GPU
-real_gpu.py keep ARCHIVE    stores the dumps and what their processes left as fixtures
+real_gpu.py keep ARCHIVE    stores the dumps, what their processes left, and each one's error when run bare
 """
 
 import io
@@ -14,7 +14,7 @@ import sys
 import tarfile
 from pathlib import Path
 
-from support.dumps import IMAGE, SECTION
+from support.dumps import IMAGE, ORIGINAL_IMAGE, SECTION
 from support.programs import ROOT, nvcc, toolkit
 from support.running import BUILD
 from support.staged_faults import SOURCE
@@ -23,6 +23,7 @@ FIXTURE = ROOT / "tests/fixtures/located/faults.tar.xz"
 # Dumps and stacks hold paths, and these say nothing about a machine.
 NEUTRAL = Path("/tmp/cuwhy-faults")
 SOME = "inlined called assert bad_bin bad_index"
+TOO_LARGE = ("full_grid", "oversized_fill")
 BUILDS = {
     "13.0": ("13.0", "-arch=sm_90 -lineinfo", ""),
     "11.8": ("11.8", "-arch=sm_90 -lineinfo", SOME),
@@ -34,6 +35,7 @@ BUILDS = {
 SCRIPT = """#!/bin/bash
 archive=$(realpath "$1"); rm -rf {neutral}; cp -r "$(dirname "$0")" {neutral}; cd {neutral}; mkdir out; ulimit -c 0
 one='o=out/$0-$1; cli/cuwhy run --timeout 40 --keep-dumps $o --report $o.json -- ./$0 $1 >$o.txt 2>&1'
+one+='; ./$0 $1 >$o.bare 2>/dev/null'
 xargs -P 6 -L 1 sh -c "$one; true" <jobs
 tar -C out -c . | xz -T0 -3 >"$archive"
 """
@@ -69,7 +71,7 @@ def without_drivers_code(dump):
     count = struct.unpack_from("<H", dump, 60)[0] or SECTION.unpack_from(dump, table)[5]
     for index in range(count):
         _, kind, _, _, start, size, *_ = SECTION.unpack_from(dump, table + SECTION.size * index)
-        if kind == IMAGE and b"_Z4fillPfl" not in dump[start : start + size]:
+        if kind in (IMAGE, ORIGINAL_IMAGE) and b"_Z4fillPfl" not in dump[start : start + size]:
             dump[start : start + size] = bytes(size)
     return bytes(dump)
 
@@ -83,11 +85,13 @@ def keep(archive):
     ):
         for member in run:
             path = Path(member.name)
-            if path.suffix not in (".core", ".jsonl") or "full_grid" in member.name:
+            if path.suffix not in (".core", ".jsonl", ".bare") or path.parts[0].removesuffix(".bare").endswith(
+                TOO_LARGE
+            ):
                 continue
             data = run.extractfile(member).read()
             data = without_drivers_code(data) if path.suffix == ".core" else data
-            entry = tarfile.TarInfo(path.parts[0] + path.suffix)
+            entry = tarfile.TarInfo(path.parts[0].removesuffix(".bare") + path.suffix)
             entry.size = len(data)
             kept.addfile(entry, io.BytesIO(data))
 

@@ -1,8 +1,7 @@
 """A dump is joined to the launch and the memory. The dumps are made up, so that each can show one thing."""
 
 import pytest
-from support.dumps import Lane, core_dump
-from support.staged_faults import access_dump, ended, explanation, kernel_code, line_of, parameters
+from support.staged_faults import access_dump, ended, explanation, kernel_code, line_of
 
 FAR = 4 << 33
 WARP = range(32)
@@ -106,20 +105,3 @@ def test_with_no_lines_there_is_an_offset(tmp_path):
     site = process.fault("fill", "STG", floats_from(0), flags=())["in_kernel"]["site"]
     (offset,) = (at for at, each in kernel_code("fill")[3].items() if each.name.startswith("STG"))
     assert (site["function"], site["line"], site["function_offset"]) == ("fill", None, hex(offset))
-
-
-@pytest.mark.parametrize("flags", [("-lineinfo",), ()])
-@pytest.mark.parametrize(
-    ("number", "condition"), [(0, "classes > 1"), (1, "label[thread_number()] < classes"), (2, "labels count from 0")]
-)
-def test_an_assert_has_its_own_condition_and_line(tmp_path, flags, number, condition):
-    process = ended(tmp_path, "assert")
-    image, _, entry, code = kernel_code("check", *flags)
-    call = [at for at, each in code.items() if each.name.startswith("CALL")][number]
-    lanes = [Lane(133, 0x1000, returns=(entry + call + 16,))]
-    (failure,) = process.locate(core_dump(image, entry, 4, 256, parameters(process.words("check")), 12, None, lanes))[
-        "failures"
-    ]
-    assert condition in failure["causes"][0]["summary"]
-    assert failure["in_kernel"]["site"]["line"] == line_of("fault: check") + number - 1
-    assert failure["in_kernel"]["thread"] == [133, 0, 0]

@@ -23,7 +23,7 @@ def examine(program: Program, options: argparse.Namespace) -> tuple[list[str], b
     """Its cells of the table, and whether all was as expected."""
     ways = {
         "gpu": None if options.no_gpu else running.on_gpu,
-        "simulated": running.simulated if program.simulated else None,
+        "simulated": running.simulated if program.simulated and not options.no_simulation else None,
     }
     cells, expected = [], True
     for way, run in ways.items():
@@ -79,6 +79,7 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=ROOT / "build", metavar="FOLDER", help="cuwhy's build")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--no-gpu", action="store_true", help="only simulate")
+    parser.add_argument("--no-simulation", action="store_true", help="only use the GPU")
     parser.add_argument("--only", action="append", metavar="NAME", help="a program, or a group such as PyTorch")
     parser.add_argument("--logs", type=Path, metavar="FOLDER", help="keep each traced run's output here")
     options = parser.parse_args()

@@ -6,9 +6,20 @@ from dataclasses import dataclass, field
 SECTION = struct.Struct("<IIQQQQIIQQ")
 SYMBOL = struct.Struct("<IBBHQQ")
 SYMTAB, RELA, REL, ALLOCATED = 2, 4, 9, 2
-REGISTERS, IMAGE, CALLS, DEVICES, MULTIPROCESSORS, GRIDS, BLOCKS, WARPS, LANES, PREDICATES, PARAMETERS = (
-    0x80000000 + number for number in (5, 7, 8, 9, 11, 12, 13, 14, 15, 17, 18)
-)
+(
+    REGISTERS,
+    ORIGINAL_IMAGE,
+    IMAGE,
+    CALLS,
+    DEVICES,
+    MULTIPROCESSORS,
+    GRIDS,
+    BLOCKS,
+    WARPS,
+    LANES,
+    PREDICATES,
+    PARAMETERS,
+) = (0x80000000 + number for number in (5, 6, 7, 8, 9, 11, 12, 13, 14, 15, 17, 18))
 
 
 def loaded(cubin):

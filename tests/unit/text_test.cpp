@@ -39,6 +39,8 @@ TEST(ShortName, LongNamesLoseTheirTemplateArguments) {
   const std::string arguments = "<std::array<" + std::string(80, 'x') + ", 2>, int>";
   EXPECT_EQ(short_name("scale<float>"), "scale<float>");
   EXPECT_EQ(short_name("index" + arguments + "::run" + arguments), "index<...>::run<...>");
+  EXPECT_EQ(short_name("(anonymous namespace)::loss(" + std::string(80, 'T') + ")::{lambda()#3}::operator()"),
+            "(anonymous namespace)::loss::{lambda}");
   EXPECT_EQ(short_name("Log" + arguments + "::operator<<"), "Log<...>::operator<<");
   EXPECT_EQ(short_name("Handle" + arguments + "::operator->"), "Handle<...>::operator->");
 }
