@@ -7,6 +7,7 @@
 #include "interpose/beneath.hpp"
 #include "interpose/binding/callers.hpp"
 #include "interpose/injector.hpp"
+#include "interpose/late_faults.hpp"
 #include "interpose/pointees.hpp"
 #include "interpose/probes/python_places.hpp"
 #include "interpose/running_call.hpp"
@@ -72,6 +73,8 @@ Word make_call(ThreadRecord& thread, const EntryFrame& frame, const Hook& hook) 
                                     const Stack* launch_place) {
   cudaError injected = cudaSuccess;
   if (session().wants_notice_of(call)) aside([&] { injected = session().before(call); });
+  // At the first call, Python had not been looked for yet.
+  if (hook.keeps_python_place) add_python_place(call.stack);
   call.injected = injected != cudaSuccess;
   if (call.injected) {
     thread.injected_error = injected;
@@ -136,6 +139,8 @@ bool is_on_its_own(const ThreadRecord* thread) {
     }
   }
 
+  if (hook.may_end_context) aside([&] { await_late_faults(&call); });
+
   Word result = 0;
   if (session_wants_every_call.load(std::memory_order_relaxed) || thread.awaited) {
     result = steered_call(thread, frame, hook, call, launch_place);
@@ -149,6 +154,7 @@ bool is_on_its_own(const ThreadRecord* thread) {
       if (hook.changes_state || (fills_bytes(call.named()) && earns_fill_warning(call))) session().follow(&call);
     }
   }
+  if (hook.may_start_kernel && !call.failed()) expect_late_faults();
   if (api == Api::cudaSetDevice && !call.failed()) thread.device = static_cast<std::int16_t>(call.word_at(0));
   if (can_be<op::LoadCode>(api)) aside([&] { session().keep_image_of(call); });
   if (!internal) end_call(thread);
@@ -266,6 +272,10 @@ Word runtimes_table_call(const EntryFrame& frame, const Hook& hook) {
 
 bool passes_all(const Function& function) { return !function.listed() || function.of_library(); }
 
+bool may_start_kernel(const Function& function) {
+  return is_launch(function.api) || function.api == Api::cudaGraphLaunch || function.of_library();
+}
+
 decltype(Hook::wrapper) wrapper_for(const Function& function, bool changes_state) {
   const auto pointees = function.pointees;
   if (function.api == Api::cuGetExportTable) return export_table_call;
@@ -274,7 +284,8 @@ decltype(Hook::wrapper) wrapper_for(const Function& function, bool changes_state
   if (passes_all(function) || std::ranges::any_of(function.fields, is_text)) return locked_call;
   if (function.api == Api::cudaPushCallConfiguration) return push_configuration;
   if (function.api == Api::cudaPopCallConfiguration) return pop_configuration;
-  if (is_launch(function.api)) return session().locates() ? locked_call : journaled_launch;
+  if (session().locates() && (may_start_kernel(function) || may_end_context(function.api))) return locked_call;
+  if (is_launch(function.api)) return journaled_launch;
   const auto is_result = [](const Pointee& pointee) { return pointee.role == PointeeRole::Out; };
   if (function.internal() || function.api == Api::cudaSetDevice || function.returns != Returns::Error ||
       function.stack_words > 0 || !std::all_of(pointees.begin(), pointees.end(), is_result)) {
@@ -292,8 +303,7 @@ decltype(Hook::wrapper) wrapper_for(const Function& function, bool changes_state
 bool needs_python_place(const Function& function) {
   const Api api = function.api;
   if (has_trait(api, Trait::Allocates) || is_one_of(api, {Api::cuMemCreate, Api::cuMemMap})) return true;
-  const bool may_launch = is_launch(api) || is_kernel_node(api) || api == Api::cudaGraphLaunch || function.of_library();
-  return may_launch && session().locates();
+  return (may_start_kernel(function) || is_kernel_node(api)) && session().locates();
 }
 
 bool is_quick(const Hook& hook) {
@@ -316,14 +326,18 @@ Hook make_hook(const Function& function, std::uint8_t runtime, int version) {
           .runtime = runtime,
           .changes_state = changes_state,
           .passes_all = passes_all(function),
-          .keeps_python_place = needs_python_place(function)};
+          .keeps_python_place = needs_python_place(function),
+          .may_start_kernel = session().locates() && may_start_kernel(function),
+          .may_end_context = session().locates() && may_end_context(function.api)};
 }
 
 bool cuwhy_is_traced(const EntryFrame& frame, const Hook& hook) {
-  const ThreadRecord* thread = this_thread;
+  ThreadRecord* thread = this_thread;
   if (thread && thread->running && is_still_running(*thread, frame))
     return thread->watches_beneath && hook.function->of_driver();
-  return !is_nvidias_code(frame.return_address);
+  const std::optional<OtherCode> code = other_code_around(frame.return_address);
+  if (code && thread) thread->last_caller = *code;
+  return code.has_value();
 }
 
 }  // namespace cuwhy

@@ -1,4 +1,5 @@
 // The library's hooks: where it learns of each object that is loaded, and of the end of the process.
+#include <link.h>
 #include <sys/gmon.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "interpose/binding/census.hpp"
 #include "interpose/binding/loaded_object.hpp"
 #include "interpose/binding/loader_hook.hpp"
+#include "interpose/late_faults.hpp"
 #include "interpose/session.hpp"
 #include "interpose/simulation/unsimulated.hpp"
 #include "interpose/sought_libraries.hpp"
@@ -47,6 +49,8 @@ void count_missed_objects(const LoaderCounts& before, const LoaderCounts& now, s
 
 // The dynamic loader maps objects, and runs their initialisers, on one thread at a time.
 void look_at_objects() {
+  // Until then, an object that is listed may yet be refused for want of another.
+  if (_r_debug.r_state == r_debug::RT_CONSISTENT && awaits_libraries()) aside([] { note_found_libraries(); });
   const LoaderCounts counts = loader_counts();
   if (counts == last_counts) return;
   const LoaderCounts before = std::exchange(last_counts, counts);
@@ -59,7 +63,6 @@ void look_at_objects() {
     // The one that is announcing itself may have taken an old one's place.
     if (before.loads > 0) count_missed_objects(before, counts, std::max<std::size_t>(arrived, 1));
     if (counts.loads == before.loads) return;
-    note_found_libraries();
     note_unsimulated_libraries();
     // Those objects may be gone again by the exit.
     if (has_unlisted_objects()) take_census();
@@ -109,6 +112,8 @@ void at_exit(int status, void* /*data*/) {
   static int final_status = 0;
   const auto leave = [](int /*signal*/) { syscall(SYS_exit_group, final_status); };
   if (session_if_made() && session().has_more_to_write()) {
+    // Inside a call, the driver may be locked.
+    if (session().locates() && !(this_thread && this_thread->running)) aside([] { await_late_faults(nullptr); });
     // This may be a signal handler that interrupted malloc. If writing hangs or crashes, the process still exits as
     // asked.
     constexpr unsigned kMostSeconds = 10;

@@ -15,7 +15,7 @@ interpose_sources = files(
   'hook.cpp',
   'injector.cpp',
   'journal.cpp',
-  'kept_images.cpp',
+  'kept_images.cpp', 'late_faults.cpp',
   'launch_places.cpp',
   'mappings.cpp',
   'output/claim.cpp',

@@ -174,6 +174,10 @@ void Session::keep_python_place(Address place) {
   locked([&] { probes_.keep_python_place(place); });
 }
 
+void Session::look(const std::function<void(const State&, const DriverApi*)>& visit) {
+  locked([&] { visit(recorder_.state(), probes_.driver()); });
+}
+
 void Session::keep_image_of(const RawCall& call) {
   locked([&] { images_.adopt(Call(call).as<op::LoadCode>().copy.value_or(0), recorder_.state().code); });
 }

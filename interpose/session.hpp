@@ -45,6 +45,8 @@ class Session {
   bool locates() const { return !settings_.aftermath.empty(); }
   void follow_inside(const RawCall& launch, const RawCall& outer);
   void keep_python_place(Address place);
+  // The driver is null where it must not be called.
+  void look(const std::function<void(const State&, const DriverApi*)>& visit);
   // After any call that loads a module.
   void keep_image_of(const RawCall& call);
 

@@ -18,9 +18,11 @@
 // The real dlopen knows its caller by the return address, and takes that one's RPATH. So this one only jumps to it.
 asm(R"(
   .pushsection .text
-  .globl dlopen
-  .type dlopen, @function
-dlopen:
+  .globl cuwhy_dlopen
+  .type cuwhy_dlopen, @function
+  .symver cuwhy_dlopen, dlopen@GLIBC_2.2.5
+  .symver cuwhy_dlopen, dlopen@GLIBC_2.34
+cuwhy_dlopen:
   .cfi_startproc
   endbr64
   sub $24, %rsp
@@ -34,7 +36,7 @@ dlopen:
   .cfi_adjust_cfa_offset -24
   jmp *%rax
   .cfi_endproc
-  .size dlopen, . - dlopen
+  .size cuwhy_dlopen, . - cuwhy_dlopen
   .popsection
 )");
 
@@ -86,6 +88,10 @@ void note_path(std::string_view path) {
 }
 
 }  // namespace
+
+bool awaits_libraries() {
+  return awaited_path || std::ranges::any_of(awaited, [](const auto& stem) { return stem != nullptr; });
+}
 
 void note_found_libraries() {
   if (awaited_path) {

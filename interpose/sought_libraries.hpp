@@ -8,5 +8,6 @@ namespace cuwhy {
 
 // After the loader has added objects.
 void note_found_libraries();
+bool awaits_libraries();
 
 }  // namespace cuwhy

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/kept_texts.hpp"
+#include "interpose/binding/callers.hpp"
 #include "interpose/journal.hpp"
 #include "interpose/launch_places.hpp"
 #include "investigation/investigation.hpp"
@@ -22,6 +23,7 @@ struct alignas(64) ThreadRecord {
   bool watches_beneath = false;  // the running call is a library's
   std::uint32_t number = 0;
   std::int16_t device = 0;
+  OtherCode last_caller;                 // of the driver
   std::atomic<std::uint64_t> calls = 0;  // of all the threads that have had this record; only its own writes it
   std::uint64_t count_due = 0;           // when `calls` reaches this, the report's count is brought up to date
   std::uint64_t calls_at_start = 0;

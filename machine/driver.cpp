@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <set>
+#include <thread>
 
 #include "base/split.hpp"
 #include "base/text.hpp"
@@ -84,6 +85,15 @@ void DriverApi::resolve(void* library) {
   look_up(synchronize_stream_, "cuStreamSynchronize");
   look_up(load_module_, "cuModuleLoadDataEx");
   look_up(unload_module_, "cuModuleUnload");
+  look_up(primary_state_, "cuDevicePrimaryCtxGetState");
+  look_up(retain_primary_, "cuDevicePrimaryCtxRetain");
+  look_up(release_primary_, "cuDevicePrimaryCtxRelease_v2");
+  look_up(push_context_, "cuCtxPushCurrent_v2");
+  look_up(pop_context_, "cuCtxPopCurrent_v2");
+  look_up(create_stream_, "cuStreamCreate");
+  look_up(query_stream_, "cuStreamQuery");
+  look_up(allocate_, "cuMemAlloc_v2");
+  look_up(fill_, "cuMemsetD8Async");
 }
 
 std::optional<int> DriverApi::device_count() const {
@@ -192,6 +202,35 @@ cudaError DriverApi::wait_for(Address stream) const {
   const int result = synchronize_stream_(stream);
   if (relaxed) exchange_capture_mode_(&mode);
   return static_cast<cudaError>(result);
+}
+
+std::optional<Address> DriverApi::primary_context(int device) const {
+  unsigned flags = 0;
+  int active = 0;
+  Address context = 0;
+  if (!primary_state_ || !retain_primary_ || !release_primary_ || primary_state_(device, &flags, &active) != 0 ||
+      !active || retain_primary_(&context, device) != 0) {
+    return std::nullopt;
+  }
+  release_primary_(device);
+  return context;
+}
+
+void DriverApi::run_some_kernel(Address context, std::chrono::seconds patience) const {
+  // A small fill might be left to a copy engine. Freeing it would wait for the program's kernels, which may never end.
+  constexpr std::size_t kBytes = 8 << 20;
+  if (!push_context_ || !pop_context_ || !create_stream_ || !query_stream_ || !allocate_ || !fill_ ||
+      push_context_(context) != 0) {
+    return;
+  }
+  Address stream = 0, memory = 0;
+  if (create_stream_(&stream, cudaStreamNonBlocking) == 0 && allocate_(&memory, kBytes) == 0 &&
+      fill_(memory, 0, kBytes, stream) == 0) {
+    const auto end = std::chrono::steady_clock::now() + patience;
+    while (query_stream_(stream) == cudaErrorNotReady && std::chrono::steady_clock::now() < end)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  pop_context_(&context);
 }
 
 Environment environment_of(const Driver& identity, const DriverApi* usable,

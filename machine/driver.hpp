@@ -1,6 +1,8 @@
 // Questions to the CUDA driver. None starts it or makes a context, and none touches the runtime's last error.
 #pragma once
 
+#include <chrono>
+
 #include "model/facts.hpp"
 
 namespace cuwhy {
@@ -27,6 +29,10 @@ class DriverApi {
   std::optional<std::vector<std::string>> new_log_lines() const;
   // Waits for the stream unless it is being captured, and gives the error that this ends in.
   cudaError wait_for(Address stream) const;
+  // Empty for a device whose primary context is not active.
+  std::optional<Address> primary_context(int device) const;
+  // Has the GPU run a kernel of the driver's in that context, and waits for it. The context keeps its memory.
+  void run_some_kernel(Address context, std::chrono::seconds patience) const;
 
  private:
   template <class... Arguments>
@@ -51,6 +57,15 @@ class DriverApi {
   Entry<Address> synchronize_stream_ = nullptr;
   Entry<void**, const void*, unsigned, int*, void**> load_module_ = nullptr;
   Entry<void*> unload_module_ = nullptr;
+  Entry<int, unsigned*, int*> primary_state_ = nullptr;
+  Entry<Address*, int> retain_primary_ = nullptr;
+  Entry<int> release_primary_ = nullptr;
+  Entry<Address> push_context_ = nullptr;
+  Entry<Address*> pop_context_ = nullptr;
+  Entry<Address*, unsigned> create_stream_ = nullptr;
+  Entry<Address> query_stream_ = nullptr;
+  Entry<Address*, std::size_t> allocate_ = nullptr;
+  Entry<Address, unsigned char, std::size_t, Address> fill_ = nullptr;
   bool in_use_ = false;
   mutable std::optional<unsigned> log_read_to_;
 };

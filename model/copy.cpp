@@ -82,6 +82,7 @@ CopyEnd typed_end(const EndArguments& given) {
     end.kind = CopyEnd::Kind::Array;
     return end;
   }
+  end.said_device = given.type == CU_MEMORYTYPE_DEVICE;
   end.pitch = given.pitch.value_or(0);
   end.pitch_name = given.pitch.name();
   end.slice_rows = given.rows.value_or(0);

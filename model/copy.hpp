@@ -22,6 +22,8 @@ struct CopyEnd {
   std::string_view rows_name;
   std::array<std::string_view, 3> position_names;
 
+  bool said_device = false;  // by its own type, where the other end's leaves the direction open
+
   bool linear() const { return kind == Kind::Linear; }
   bool array() const { return kind == Kind::Array; }
   // Where a row of the copy starts in linear memory, counted from `address`. Saturates.

@@ -10,7 +10,7 @@ const Array* Side::array() const {
 }
 
 bool Side::said_device() const {
-  if (copy.fill || end().device || copy.direction == cudaMemcpyDeviceToDevice) return true;
+  if (copy.fill || end().device || end().said_device || copy.direction == cudaMemcpyDeviceToDevice) return true;
   return copy.direction == (destination ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost);
 }
 

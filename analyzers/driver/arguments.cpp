@@ -2,6 +2,7 @@
 #include "analyzers/driver/twins.hpp"
 #include "analyzers/environment/machine.hpp"
 #include "analyzers/families.hpp"
+#include "analyzers/launches/request.hpp"
 #include "analyzers/memory/holders.hpp"
 #include "analyzers/pointers.hpp"
 #include "base/text.hpp"
@@ -63,15 +64,34 @@ std::optional<Finding> bad_array_format(const Inquiry& inquiry) {
                                         : "pass the values in one texel: 1, 2 or 4. Format gives the size of each.");
 }
 
+// It has the limits of a launch with that block.
 std::optional<Finding> block_shape(const Inquiry& inquiry) {
   const Dim3 block = inquiry.call.as<op::ManageKernel>().block_shape.value_or(Dim3{});
-  const std::optional<std::uint64_t> most = inquiry.limit(cudaDevAttrMaxThreadsPerBlock);
-  if (!most || block.volume() <= *most) return std::nullopt;
-  return invalid(fmt::format("a block of {} has {} threads, but {} allows at most {}.", text_of(block), block.volume(),
-                             inquiry.device()->name, *most),
-                 fmt::format("use at most {} threads a block, and more blocks. The kernel must index with blockIdx * "
-                             "blockDim + threadIdx.",
-                             *most));
+  const Device* device = inquiry.device();
+  if (!device) return std::nullopt;
+  const LaunchRequest request =
+      request_of(inquiry, {inquiry.call.kernel.value_or(0), {1, 1, 1}, block}, *device, false);
+  if (block.volume() == 0)
+    return invalid(fmt::format("a block of {} has no threads.", text_of(block)), "pass 1 for a side that is not used.");
+  if (const std::uint64_t most = request.limit(cudaDevAttrMaxThreadsPerBlock); most && block.volume() > most) {
+    return invalid(fmt::format("a block of {} has {} threads, but {} allows at most {}.", text_of(block),
+                               block.volume(), device->name, most),
+                   fmt::format("use at most {} threads a block, and more blocks. The kernel must index with blockIdx * "
+                               "blockDim + threadIdx.",
+                               most));
+  }
+  if (const std::uint64_t most = request.limit(cudaDevAttrMaxBlockDimZ); most && block.z > most)
+    return invalid(fmt::format("z is {}, but {} allows at most {}.", block.z, device->name, most),
+                   "put the long side in x.");
+  if (const Dim3 required = request.required_block(); required.volume() && typed(required) != typed(block)) {
+    return invalid(fmt::format("{} was compiled for blocks of {} alone.", request.name(), text_of(required)),
+                   "pass that shape.");
+  }
+  const std::uint64_t bound = request.resources ? request.resources->max_threads : 0;
+  if (!bound || block.volume() <= bound) return std::nullopt;
+  return invalid(fmt::format("a block of {} has {} threads, but the launch bounds of {} allow {}.", text_of(block),
+                             block.volume(), request.name(), bound),
+                 fmt::format("use at most {} threads a block, or raise its __launch_bounds__.", bound));
 }
 
 std::optional<Finding> not_cuda_memory(const Inquiry& inquiry) {

@@ -32,6 +32,7 @@ constexpr auto kChoices = std::to_array<Choice>({
 
 bool takes_choice(const Function& function) {
   return std::ranges::count(kChoices, function.named, &Choice::function) > 0 ||
+         function.named == cuOccupancyMaxPotentialBlockSize ||
          (function.of_driver() && can_be<op::NameError>(function.api));
 }
 
@@ -47,6 +48,11 @@ std::optional<Finding> unknown_error(const Inquiry& inquiry) {
 std::optional<Finding> unknown_value(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
   if (call.is<op::NameError>()) return unknown_error(inquiry);
+  if (call.named() == cuOccupancyMaxPotentialBlockSize) {
+    const auto limit = static_cast<int>(value_of(call, "blockSizeLimit").value_or(0));
+    if (limit >= 0) return std::nullopt;
+    return invalid(fmt::format("blockSizeLimit is {}, which is no number of threads.", limit), "pass 0 for no limit.");
+  }
   const Choice& choice = *std::ranges::find(kChoices, call.named(), &Choice::function);
   const auto value = static_cast<int>(value_of(call, choice.parameter).value_or(choice.first));
   if (value >= choice.first && value <= choice.last) return std::nullopt;
@@ -66,7 +72,8 @@ bool has_needed_pointer(const Function& function) {
 bool fails_earlier(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
   if (call.is<op::UseCode>()) return call.as<op::UseCode>().module == 0;
-  if (call.is<op::ChangeContext>()) return call.ordinal && inquiry.lacks_device(*call.ordinal);
+  if (call.is<op::ChangeContext>() || call.api() == cudaDeviceGetDefaultMemPool)
+    return call.ordinal && inquiry.lacks_device(*call.ordinal);
   return call.array == 0U;
 }
 

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "api/unlisted.hpp"
 #include "base/files.hpp"
 #include "base/input_error.hpp"
 #include "base/split.hpp"
@@ -89,7 +90,6 @@ std::string obstacle_in(const std::string& path) {
   for (std::size_t index = 0; index < file.e_phnum; ++index) {
     if (header_at<Elf64_Phdr>(bytes, file.e_phoff + index * sizeof(Elf64_Phdr)).p_type == PT_INTERP) return {};
   }
-  if (base_name(path).starts_with("ld-")) return {};
   return "is a static executable, into which no library can be preloaded. Link it without -static; a static CUDA "
          "runtime is fine";
 }
@@ -133,7 +133,7 @@ Gap untraced_gap(const std::vector<std::string>& command, int status, bool simul
   // Any word may be the program, behind a wrapper such as env or mpirun.
   for (std::size_t index = 0; index < command.size(); ++index) {
     const std::string file = find_program(command[index]);
-    if (file.empty() || access(file.c_str(), X_OK) != 0) continue;
+    if (file.empty() || access(file.c_str(), X_OK) != 0 || fits_any("ld-* *.so *.so.*", base_name(file))) continue;
     std::string obstacle = obstacle_in_wrapper(command, index);
     if (obstacle.empty()) obstacle = obstacle_in(file);
     if (!obstacle.empty())

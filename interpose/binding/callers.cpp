@@ -1,7 +1,6 @@
 #include "interpose/binding/callers.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <list>
 
 #include "base/own_memory.hpp"
@@ -11,9 +10,10 @@
 #include "reports/wording.hpp"
 
 namespace cuwhy {
-namespace {
 
-constinit std::atomic<const Callers*> published = nullptr;
+constinit std::atomic<const Callers*> cuwhy_callers = nullptr;
+
+namespace {
 
 bool holds(const std::vector<AddressRange>& sorted, Address address) {
   const auto after = std::ranges::upper_bound(sorted, address, {}, &AddressRange::start);
@@ -35,16 +35,20 @@ void publish(Callers callers) {
   std::ranges::sort(callers.runtime_users);
   if (!all) all = new std::list<Callers>;
   const auto same = std::ranges::find(*all, callers);
-  published = same != all->end() ? &*same : &all->emplace_front(std::move(callers));
+  cuwhy_callers = same != all->end() ? &*same : &all->emplace_front(std::move(callers));
 }
 
-bool is_nvidias_code(Address return_address) {
-  const Callers* callers = published.load(std::memory_order_acquire);
-  return callers && holds(callers->nvidias, return_address);
+std::optional<OtherCode> other_code_around(Address return_address) {
+  const Callers* callers = cuwhy_callers.load(std::memory_order_acquire);
+  if (!callers) return OtherCode{0, UINT64_MAX};
+  const auto after = std::ranges::upper_bound(callers->nvidias, return_address, {}, &AddressRange::start);
+  const Address start = after == callers->nvidias.begin() ? 0 : std::prev(after)->end;
+  if (return_address < start) return std::nullopt;
+  return OtherCode{start, (after == callers->nvidias.end() ? UINT64_MAX : after->start) - start, callers};
 }
 
 void note_private_caller(Address return_address, Address table_id) {
-  const Callers* callers = published.load(std::memory_order_acquire);
+  const Callers* callers = cuwhy_callers.load(std::memory_order_acquire);
   const std::optional<ObjectSegment> object = object_at(return_address);
   if (!callers || !object || holds(callers->nvidias, return_address)) return;
   if (holds(callers->runtime_users, return_address) || !is_runtimes_table(table_id))

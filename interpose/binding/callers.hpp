@@ -1,6 +1,8 @@
 // Tells the program's calls of the driver and the libraries from those that NVIDIA's own code makes.
 #pragma once
 
+#include <atomic>
+#include <optional>
 #include <vector>
 
 #include "api/table.hpp"
@@ -17,8 +19,15 @@ struct Callers {
 
 // For the binding.
 void publish(Callers callers);
-// Any thread may ask at any time.
-bool is_nvidias_code(Address return_address);
+// Addresses with no code of NVIDIA's, for as long as `callers` is the one that is published.
+struct OtherCode {
+  Address start = 0;
+  Address size = 0;
+  const Callers* callers = nullptr;
+};
+extern "C" constinit std::atomic<const Callers*> cuwhy_callers;
+// Empty where that address is in NVIDIA's code. Any thread may ask at any time.
+std::optional<OtherCode> other_code_around(Address return_address);
 // For other code that asks the driver for one of its private tables: that is NVIDIA's, linked in where it was not
 // found.
 void note_private_caller(Address return_address, Address table_id);

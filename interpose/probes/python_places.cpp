@@ -82,7 +82,7 @@ void learn_python_layout() {
 void add_python_place_slowly(Stack& stack) {
   const FrameLayout& layout = *python_layout;
   const Address thread = python_thread();
-  if (!thread || !fits(layout, thread)) return;
+  if (!thread || (stack.depth && is_python_place(stack.frames().back())) || !fits(layout, thread)) return;
   const std::uint64_t hash = fingerprint(layout, thread, [](Address at) {
     Address word = 0;
     std::memcpy(&word, reinterpret_cast<const void*>(at), sizeof word);

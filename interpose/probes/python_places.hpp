@@ -13,8 +13,8 @@ void learn_python_layout();
 extern constinit std::atomic<const struct FrameLayout*> python_layout;
 
 void add_python_place_slowly(Stack& stack);
-// Ends the stack with an address that stands for the thread's Python frames, if it has any. The session is told of each
-// new one.
+// Ends the stack with an address that stands for the thread's Python frames, if it has any and lacks one. The session
+// is told of each new one.
 inline void add_python_place(Stack& stack) {
   if (python_layout.load(std::memory_order_relaxed)) add_python_place_slowly(stack);
 }

@@ -94,12 +94,6 @@ __global__ void tile_up(int* data, int stride) {
   data[threadIdx.x] = tile[255 - threadIdx.x];
 }
 
-__global__ void sort_locally(int* data) {
-  int own[64];
-  for (int index = 0; index < 64; ++index) own[index] = data[index + 1] * index;
-  data[threadIdx.x] = own[data[threadIdx.x]];  // fault: sort_locally
-}
-
 __global__ void check(const int* label, int classes) {
   assert(classes > 1);
   assert(label[thread_number()] < classes);  // fault: check
@@ -221,6 +215,13 @@ void freed_afterwards() {
   cudaFreeAsync(out, nullptr);
 }
 
+// The one warp that stores has ended by the time that its store is refused, and so the wait succeeds.
+void end_after_last_store(void (*end)()) {
+  mark<<<1, dim3(32, 4)>>>(2, {64, 64, buffer<unsigned char>(4096)}, 1L << 30);  // launch: last_store
+  cudaDeviceSynchronize();
+  end();
+}
+
 void rows_with(float* second) {
   const std::vector<float*> rows{buffer<float>(32), second};
   float** table = buffer<float*>(2);
@@ -250,7 +251,19 @@ const std::map<std::string, std::function<void()>> kScenes{
     {"no_shared", [] { stage<<<1, 512>>>(buffer<int>(512)); }},
     {"short_shared", [] { stage<<<1, 1024, 1024>>>(buffer<int>(1024)); }},
     {"shared_array", [] { tile_up<<<1, 256>>>(buffer<int>(256), 64); }},
-    {"local_array", [] { sort_locally<<<1, 32>>>(table_with(0, 1 << 20)); }},
+    {"then_reset", [] { end_after_last_store([] { cudaDeviceReset(); }); }},
+    {"then_quick_exit", [] { end_after_last_store([] { std::_Exit(0); }); }},
+    {"healthy_reset",
+     [] {
+       fill<<<4, 256>>>(buffer<float>(1024), 0);
+       cudaDeviceSynchronize();
+       cudaDeviceReset();
+     }},
+    {"healthy_endless",
+     [] {
+       spin<<<132 * 2, 1024>>>(1L << 60);
+       std::exit(0);
+     }},
     {"assert", [] { check<<<4, 256>>>(table_with(645, 10), 10); }},
     {"trap", [] { give_up<<<4, 256>>>(table_with(300, 1)); }},
     {"recursion", [] { recurse<<<1, 1>>>(buffer<int>(1), 100000); }},

@@ -94,3 +94,25 @@ def test_another_preloaded_library_may_wrap_dlsym(tmp_path):
     wrapper = build_host(tmp_path / "wrapper.cpp", "-shared", "-fPIC", "-ldl")
     command = [sys.executable, "-c", LOAD, 0, shared_runtime("13.0")]
     assert cuwhy("run", "--timeout", "60", "--", *command, LD_PRELOAD=wrapper).status == 0
+
+
+WRAPPER_OF_DLOPEN = """
+#include <dlfcn.h>
+#include <cstdio>
+extern "C" void* dlopen(const char* name, int flags) {
+  Dl_info self;
+  dladdr(reinterpret_cast<void*>(&dlopen), &self);
+  std::puts(self.dli_fname);
+  return reinterpret_cast<decltype(&dlopen)>(dlsym(RTLD_NEXT, "dlopen"))(name, flags);
+}
+"""
+
+
+def test_a_later_wrapper_of_dlopen_is_called_and_finds_itself(tmp_path):
+    """Nsight Compute hands itself out in the place of libcuda."""
+    (tmp_path / "wrapper.cpp").write_text(WRAPPER_OF_DLOPEN)
+    (tmp_path / "app.cpp").write_text('#include <dlfcn.h>\nint main() { return !dlopen("libcudart.so.96", 2); }')
+    wrapper = build_host(tmp_path / "wrapper.cpp", "-shared", "-fPIC", "-ldl")
+    script = f'LD_PRELOAD="$LD_PRELOAD {wrapper}" exec {build_host(tmp_path / "app.cpp")}'
+    result = cuwhy("run", "--", "sh", "-c", script)
+    assert result.stdout.split() == [str(wrapper)] and "libcudart.so.96" in result.stderr

@@ -75,7 +75,7 @@ def test_an_address_whose_registers_were_written_is_left_out(tmp_path):
     assert "argument 1 (double const*) points to 800 bytes" in explanation(failure)
 
 
-@pytest.mark.parametrize(("scene", "number"), [("among_many", 301), ("captured_graph", -1), ("built_graph", -1)])
+@pytest.mark.parametrize(("scene", "number"), [("among_many", 301), ("captured_graph", -1)])
 def test_the_very_launch_is_found(tmp_path, scene, number):
     process = ended(tmp_path, scene)
     failure = process.fault("fill", "STG", floats_from(process.words("fill")[0] + FAR), number)

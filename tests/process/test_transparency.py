@@ -66,4 +66,5 @@ def test_the_library_needs_only_glibc():
 
 def test_the_library_exports_only_its_hooks():
     exported = run("nm", "-D", "--defined-only", "--format=just-symbols", LIBRARY).stdout.split()
+    exported = {name.partition("@")[0] for name in exported} - {"CUWHY", "GLIBC_2.2.5", "GLIBC_2.34"}
     assert sorted(exported) == ["_Exit", "__asan_default_options", "__gmon_start__", "__monstartup", "_exit", "dlopen"]

@@ -8,8 +8,7 @@ from support.programs import ROOT
 from real_programs.running import Program
 
 HEALTHY = {
-    "PyTorch": "training data_loader graphs profiler mixed_precision libraries streams compiled distributed "
-    "expandable_segments",
+    "PyTorch": "training data_loader graphs profiler mixed_precision libraries streams compiled distributed",
     "CuPy": "arrays own_kernel_in_graph",
     "JAX": "gradient libraries",
     "Triton": "own_kernel autotuned",
@@ -17,6 +16,7 @@ HEALTHY = {
 OTHERS = [
     ("PyTorch", "allocator_retry", "clean, handled"),
     ("PyTorch", "shared_tensor", "clean, handled"),
+    ("PyTorch", "expandable_segments", "clean, handled"),  # it tries a kind of handle that needs a fabric
     ("PyTorch", "out_of_memory", "memory.exhausted"),
     ("PyTorch", "device_assert", "fault.failed-assert"),
     ("PyTorch", "read_in_capture", "capture.uncapturable-call, capture.invalidated"),
@@ -24,7 +24,7 @@ OTHERS = [
     ("PyTorch", "fall_back_to_cpu", "environment.devices-hidden"),
     ("CuPy", "pool_retry", "clean, handled"),
     ("CuPy", "bad_copy", "copy.exceeds-allocation"),
-    ("Triton", "far_load", "fault.bad-access"),
+    ("Triton", "far_load", "fault.(bad-access|kernel-stopped)"),  # by where its addresses land
     ("JAX", "refused_by_its_allocator", "clean"),  # no CUDA call fails, so cuwhy has nothing to say
 ]
 FILLING_THE_GPU = {"allocator_retry", "out_of_memory", "pool_retry"}

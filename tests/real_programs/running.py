@@ -21,7 +21,7 @@ class Program:
     name: str
     command: list[str]
     folder: Path = ROOT
-    on_gpu: str = "clean"  # the result that is expected of each way to run it
+    on_gpu: str = "clean"  # the result that is expected of each way to run it; this one is a pattern
     simulated: str | None = None
     prints_timings: bool = False
     alone: bool = False  # it takes most of the GPU's memory, or a name that another build of it takes too
@@ -67,7 +67,9 @@ def traced(program: Program, build: Path, *options: str) -> Outcome:
 
 def on_gpu(program: Program, build: Path) -> tuple[Outcome, list[str]]:
     plain, outcome = bare(program), traced(program, build)
-    faults = [f"expected {program.on_gpu}"] if outcome.result.partition(":")[0] != program.on_gpu else []
+    faults = (
+        [f"expected {program.on_gpu}"] if not re.fullmatch(program.on_gpu, outcome.result.partition(":")[0]) else []
+    )
     if plain.status != outcome.status:
         faults.append(f"status {plain.status} bare and {outcome.status} traced")
     said = [

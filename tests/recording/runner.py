@@ -107,7 +107,7 @@ def plan(programs: list[dict[str, Any]], options: argparse.Namespace) -> list[Jo
             own = generator_jobs(program, options)
         if program["kind"] == "examples" and not options.no_examples:
             own = example_jobs(program, options)
-        for job in own if options.simulate and program["links_driver"] else []:
+        for job in own if options.simulate and program.get("links_driver") else []:
             job.variables = job.variables | {"LD_PRELOAD": "./libcuwhy.so ./cuwhy-driver.so"}
         jobs += own
     return jobs
