@@ -1,9 +1,12 @@
 #include "cli/locating.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "binaries/dump/fault.hpp"
 #include "binaries/mapped_file.hpp"
 #include "investigation/located_fault.hpp"
+#include "reports/wording.hpp"
 
 namespace cuwhy {
 
@@ -14,9 +17,13 @@ void locate_fault(Report& report, const std::string& dump, const std::optional<A
   try {
     add_located(report, describe_located(fault_in_dump(MappedFile(dump).bytes()), known, facts));
   } catch (const InputError& error) {
-    if (!dump.empty())
-      report.notes.push_back(
-          fmt::format("the fault was not located: the GPU's core dump cannot be used: {}.", error.what()));
+    if (dump.empty()) return;
+    const std::string problem = fmt::format("the GPU's core dump cannot be used: {}.", error.what());
+    if (std::ranges::any_of(report.failures, is_guess_at_fault)) {
+      report.notes.push_back("the fault was not located: " + problem);
+    } else {
+      report.gaps.push_back({"unreadable-dump", "a kernel may have faulted unseen: " + problem});
+    }
   }
 }
 

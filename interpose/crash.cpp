@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <ctime>
 
 #include "api/unlisted.hpp"
@@ -40,10 +41,12 @@ void report_crash_in(RawCall& call, const ThreadRecord& thread, int number) {
   }
 }
 
-// Whether the signal came from the driver's own code, and not from a callback of the program's that it called.
+// Whether the signal came from the driver's own code. It may call a callback of the program's, and a `free` of its own
+// may find the heap damaged.
 bool came_from_driver() {
   struct Search {
     bool past_signal = false;
+    bool past_abort = false;
     std::string file;
   } search;
   const auto look = [](_Unwind_Context* context, void* data) {
@@ -53,6 +56,9 @@ bool came_from_driver() {
     const auto object = object_at(address);
     found.past_signal = found.past_signal || interrupted;
     found.file = found.past_signal && object ? base_name(object->path) : "";
+    const bool in_abort =
+        found.past_signal && _Unwind_GetRegionStart(context) == reinterpret_cast<Address>(&std::abort);
+    if (std::exchange(found.past_abort, in_abort)) return _URC_END_OF_STACK;
     return found.file.empty() || fits_any("libc.so* libc-* libpthread*", found.file) ? _URC_NO_REASON
                                                                                      : _URC_END_OF_STACK;
   };

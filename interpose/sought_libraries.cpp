@@ -46,7 +46,7 @@ namespace {
 // The stems that were sought and are not loaded yet. There are fewer stems than places.
 constinit std::array<std::atomic<const char*>, 32> awaited{};
 
-// The hash of the path that this thread has asked for, until that is loaded.
+// The hash of the path or the soname that this thread has asked for, until that is loaded.
 __thread std::size_t awaited_path __attribute__((tls_model("initial-exec"))) = 0;
 
 std::size_t hash_of(std::string_view path) { return std::hash<std::string_view>()(path); }
@@ -58,16 +58,24 @@ void tell(char mark, std::string_view name) {
   if (file) write_all(file.number(), fmt::format("{} {} {}\n", getpid(), mark, name));
 }
 
-bool is_loaded(std::string_view stem) {
+// `name` is a stem, or a soname.
+bool is_loaded(std::string_view name) {
   bool loaded = false;
   for_each_loaded_object([&](const LoadedObject& object) {
-    loaded = loaded || cuda_stem_of(object.name) == stem || cuda_stem_of(object.soname()) == stem;
+    loaded =
+        loaded || cuda_stem_of(object.name) == name || cuda_stem_of(object.soname()) == name || object.soname() == name;
   });
   return loaded;
 }
 
 void note_sought(std::string_view stem, std::string_view name) {
-  if (is_loaded(stem) || name.find('\n') != std::string_view::npos) return;
+  if (name.find('\n') != std::string_view::npos) return;
+  // A framework may have one version loaded, and a package beside it want another.
+  if (is_loaded(stem)) {
+    if (name.ends_with(".so") || name.find('/') != std::string_view::npos || is_loaded(name)) return tell('+', stem);
+    awaited_path = hash_of(name);
+    return tell('?', name);
+  }
   for (auto& place : awaited) {
     if (const char* held = nullptr; place.compare_exchange_strong(held, stem.data()) || held == stem.data()) break;
   }
@@ -96,7 +104,7 @@ bool awaits_libraries() {
 void note_found_libraries() {
   if (awaited_path) {
     for_each_loaded_object([](const LoadedObject& object) {
-      if (hash_of(object.name) != awaited_path) return;
+      if (hash_of(object.name) != awaited_path && hash_of(object.soname()) != awaited_path) return;
       awaited_path = 0;
       tell('<', object.name);
     });

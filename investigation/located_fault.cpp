@@ -26,6 +26,7 @@ Failure describe_located(const DumpedFault& fault, const Aftermath& aftermath, F
     inside.warp = ((thread.z * fault.launch.block.y + thread.y) * fault.launch.block.x + thread.x) / kWarpThreads;
   }
   if (joined.launches.empty()) entry.api.clear();
+  if (incident.launch.grid.volume() == 0) inside.configuration.clear();
   if (joined.launches.size() != 1) {
     entry.site = inside.launch_site = {};
     entry.stack.clear();

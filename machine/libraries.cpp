@@ -62,10 +62,35 @@ std::vector<LibraryCopy> installed_copies(std::string_view stem) {
 }
 
 std::string_view cuda_stem_of(std::string_view file) {
-  constexpr auto kStems = std::to_array<std::string_view>(
-      {"libcuda", "libcudart", "libcublas", "libcublasLt", "libcudnn", "libcufft", "libcurand", "libcusolver",
-       "libcusparse", "libcupti", "libcutensor", "libnccl", "libnvcuvid", "libnvidia-encode", "libnvinfer",
-       "libnvJitLink", "libnvrtc", "libnvrtc-builtins", "libnvvm"});
+  constexpr auto kStems = std::to_array<std::string_view>({"libcuda",
+                                                           "libcudart",
+                                                           "libcublas",
+                                                           "libcublasLt",
+                                                           "libcudnn",
+                                                           "libcufft",
+                                                           "libcurand",
+                                                           "libcusolver",
+                                                           "libcusparse",
+                                                           "libcupti",
+                                                           "libcutensor",
+                                                           "libnccl",
+                                                           "libnvcuvid",
+                                                           "libnvidia-encode",
+                                                           "libnvinfer",
+                                                           "libnvJitLink",
+                                                           "libnvrtc",
+                                                           "libnvrtc-builtins",
+                                                           "libnvvm",
+                                                           "libcudnn_adv",
+                                                           "libcudnn_adv_infer",
+                                                           "libcudnn_adv_train",
+                                                           "libcudnn_cnn",
+                                                           "libcudnn_cnn_infer",
+                                                           "libcudnn_cnn_train",
+                                                           "libcudnn_graph",
+                                                           "libcudnn_ops",
+                                                           "libcudnn_ops_infer",
+                                                           "libcudnn_ops_train"});
   const std::string_view name = base_name(file);
   const std::size_t end = name.find(".so");
   const auto* stem = std::ranges::find(kStems, name.substr(0, end));

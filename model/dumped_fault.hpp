@@ -27,6 +27,7 @@ struct DumpedFault {
   Kind kind = Kind::Other;
   cudaError error = cudaSuccess;  // that a wait would have given
   LaunchFacts launch;             // with no origin
+  bool has_grid = false;          // else it had ended, and `launch` has no shape and only the sizes of its arguments
   std::uint64_t static_shared_bytes = 0;
   std::vector<Site> frames;  // as Incident has them
   std::optional<Access> access;

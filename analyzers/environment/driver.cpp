@@ -57,14 +57,16 @@ std::optional<Finding> stub_driver(const Inquiry& inquiry) {
   if (!environment || !environment->driver.stub) return std::nullopt;
   const Driver& driver = environment->driver;
   // A runtime that misses an entry point in the stub takes it for an old driver.
-  const bool unrecognised =
-      inquiry.runtime_version() < kFirstWithStubError || inquiry.call.error == cudaErrorInsufficientDriver;
+  const bool unrecognised = (inquiry.runtime_version() && inquiry.runtime_version() < kFirstWithStubError) ||
+                            inquiry.call.error == cudaErrorInsufficientDriver;
   return Finding::proven(unrecognised ? cudaErrorInsufficientDriver : cudaErrorStubLibrary,
                          fmt::format("the libcuda that was loaded, {}, is the toolkit's stub. It is only for linking, "
                                      "and runs nothing.",
                                      driver.path))
       .because(search_path_text(*environment))
-      .because(driver.kernel_module.empty()
+      .because(inquiry.facts.machine().value_or(System()).wsl
+                   ? "under WSL the real one is in /usr/lib/wsl/lib, and the stub hides it. Install no Linux driver."
+               : driver.kernel_module.empty()
                    ? "no nvidia kernel module is loaded either, so a real driver must be installed too."
                    : fmt::format("driver {} is running, and the stub hides its library.", driver.kernel_module))
       .fix(fmt::format("take {}, and any libcuda.so.1 that links or was copied from there, out of LD_LIBRARY_PATH and "
@@ -116,7 +118,8 @@ std::optional<Finding> driver_mismatch(const Inquiry& inquiry) {
                          driver.kernel_module.empty() ? "the kernel module, whose version could not be read"
                                                       : "the loaded kernel module, " + driver.kernel_module));
   finding.because(search_path_text(*environment));
-  const bool is_compat = driver.path.find("/compat") != std::string::npos;
+  const bool is_compat =
+      error == cudaErrorCompatNotSupportedOnDevice || driver.path.find("compat/") != std::string::npos;
   const bool is_older = !release.empty() && strverscmp(std::string(release).c_str(), driver.kernel_module.c_str()) < 0;
   const System machine = inquiry.facts.machine().value_or(System());
   if (machine.wsl && add_obstacle(finding, machine, driver, inquiry.facts)) return finding;
@@ -129,9 +132,16 @@ std::optional<Finding> driver_mismatch(const Inquiry& inquiry) {
         "remove the stray {}, and run sudo ldconfig. After a downgrade of the driver, reboot.", driver.path));
   }
   if (is_compat) {
-    return finding.because("it is a forward-compatibility library, which needs a data-centre GPU and an older module.")
-        .fix(fmt::format("take {} out of LD_LIBRARY_PATH and /etc/ld.so.conf.d, or remove the cuda-compat package.",
-                         folder_of(driver.path)));
+    finding.because("it is a forward-compatibility library, which needs a data-centre GPU and an older module.");
+    if (driver.path.find("compat/") != std::string::npos) {
+      return finding.fix(
+          fmt::format("take {} out of LD_LIBRARY_PATH and /etc/ld.so.conf.d, or remove the cuda-compat package.",
+                      folder_of(driver.path)));
+    }
+    // The driver takes any newer library for one, and a container's is put into the system's folder.
+    return finding.fix(machine.container.empty()
+                           ? "reboot, if the driver has been upgraded. Otherwise remove the cuda-compat package."
+                           : "remove the cuda-compat package from the image, or upgrade the driver on the host.");
   }
   // A reboot would not load an older module.
   if (is_older) {
@@ -143,7 +153,9 @@ std::optional<Finding> driver_mismatch(const Inquiry& inquiry) {
             "reboot.");
   }
   return finding.guess("the driver may have been upgraded since the machine started.")
-      .fix("reboot. If the two still differ, remove the stray libcuda: ldconfig -p | grep libcuda lists them.");
+      .fix(fmt::format(
+          "reboot{}. If the two still differ, remove the stray libcuda: ldconfig -p | grep libcuda lists them.",
+          machine.container.empty() ? "" : " the host"));
 }
 
 }  // namespace

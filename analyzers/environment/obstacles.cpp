@@ -217,6 +217,14 @@ Finding& add_missing_driver(Finding& finding, const Driver& driver, Facts& facts
   }
   finding.because(fmt::format("the kernel module of driver {} is loaded, so only its library is missing.", module));
   for (const LibraryCopy& copy : machine ? machine->drivers : std::vector<LibraryCopy>()) {
+    // The loader needs no cache to look in these.
+    if (copy.name == "libcuda.so.1" && !copy.found_by.empty() && !copy.found_by.starts_with("/etc")) {
+      return finding.because(fmt::format("{} is where the loader looks, so it must be empty or damaged.", copy.path))
+          .fix(
+              machine->container.empty()
+                  ? "install the driver again."
+                  : "remove it from the image: one that is saved from a container with a GPU keeps empty files there.");
+    }
     if (release_in_name(copy.path) != module) continue;
     return finding.fix(copy.found_by.empty()
                            ? fmt::format("add {}, which has it, to LD_LIBRARY_PATH.", folder_of(copy.path))

@@ -129,8 +129,9 @@ std::optional<Finding> fabric_not_ready(const Inquiry& inquiry) {
   return Finding::likely(cudaErrorSystemNotReady,
                          "the driver is waiting for a system service. On a machine with NVSwitch "
                          "(HGX, DGX) that is the fabric manager, which nvidia-smi does not need.")
-      .fix(fmt::format("install the fabric manager of exactly the driver's version{}, and run sudo systemctl start "
+      .fix(fmt::format("{}install the fabric manager of exactly the driver's version{}, and run sudo systemctl start "
                        "nvidia-fabricmanager.",
+                       inquiry.facts.machine().value_or(System()).container.empty() ? "" : "on the host, ",
                        known ? ", " + environment->driver.kernel_module : ""));
 }
 

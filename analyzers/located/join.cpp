@@ -27,22 +27,67 @@ bool same_arguments(const PendingLaunch& launch, const LaunchFacts& dumped) {
   return true;
 }
 
-std::vector<const PendingLaunch*> launches_like(const LaunchFacts& dumped, const Aftermath& aftermath,
-                                                bool waited_for = false) {
-  std::vector<const PendingLaunch*> found;
+using Launches = std::vector<const PendingLaunch*>;
+
+std::uint64_t serial_of(const PendingLaunch* launch) { return launch->graph_launch.value_or(launch->origin).serial; }
+
+Launches launches_like(const LaunchFacts& dumped, const Aftermath& aftermath, bool waited_for = false) {
+  Launches found;
   for (const PendingLaunch& launch : aftermath.launches) {
     const bool may_be_kernel =
         launch.kernel.empty() ? !launch.words.empty() && !dumped.arguments.empty() : launch.kernel == dumped.kernel;
-    const auto same_place = [&](const PendingLaunch* other) {
-      return std::ranges::equal(other->origin.stack.frames(), launch.origin.stack.frames());
-    };
     if (launch.waited_for == waited_for && may_be_kernel && same_shape(launch.grid, dumped.grid) &&
-        same_shape(launch.block, dumped.block) && same_arguments(launch, dumped) &&
-        std::ranges::none_of(found, same_place)) {
+        same_shape(launch.block, dumped.block) && same_arguments(launch, dumped)) {
       found.push_back(&launch);
     }
   }
   return found.empty() && !waited_for ? launches_like(dumped, aftermath, true) : found;
+}
+
+// No kernel starts after a fault. So one whose grid had ended is the last that was waited for, or a later one.
+Launches ended_launches_of(const std::string& kernel, const Aftermath& aftermath) {
+  std::uint64_t last_waited_for = 0;
+  for (const PendingLaunch& launch : aftermath.launches) {
+    if (launch.waited_for) last_waited_for = std::max(last_waited_for, serial_of(&launch));
+  }
+  Launches found;
+  for (const PendingLaunch& launch : aftermath.launches) {
+    if (launch.kernel == kernel && (!launch.waited_for || serial_of(&launch) == last_waited_for))
+      found.push_back(&launch);
+  }
+  return found;
+}
+
+// Fills in what the dump lacks, as far as all those launches agree on it.
+void complete(LaunchFacts& dumped, const Launches& launches) {
+  const auto agree = [&](auto same) {
+    return !launches.empty() &&
+           std::ranges::all_of(launches, [&](const PendingLaunch* each) { return same(*each, *launches.front()); });
+  };
+  if (agree([](auto& one, auto& other) {
+        return same_shape(one.grid, other.grid) && same_shape(one.block, other.block);
+      }))
+    std::tie(dumped.grid, dumped.block) = std::pair(launches.front()->grid, launches.front()->block);
+  if (!agree([&](auto& one, auto& other) {
+        return one.words == other.words && one.words.size() == dumped.arguments.size();
+      }))
+    dumped.arguments.clear();
+  for (std::size_t index = 0; index < dumped.arguments.size(); ++index) {
+    std::vector<unsigned char>& value = dumped.arguments[index];
+    std::copy_n(reinterpret_cast<const unsigned char*>(&launches.front()->words[index]),
+                std::min(value.size(), sizeof(Address)), value.begin());
+  }
+}
+
+Launches one_for_each_place(const Launches& launches) {
+  Launches found;
+  for (const PendingLaunch* launch : launches) {
+    const auto same_place = [&](const PendingLaunch* other) {
+      return std::ranges::equal(other->origin.stack.frames(), launch->origin.stack.frames());
+    };
+    if (std::ranges::none_of(found, same_place)) found.push_back(launch);
+  }
+  return found;
 }
 
 // The memory as it was when the kernel was launched: the host may have gone on.
@@ -135,11 +180,12 @@ void lay_on(Incident& incident, const GivenPointer* pointer) {
   if (!pointer->freed) incident.object->released.reset();
 }
 
-// The kernel's only pointer, unless that leads to others.
+// The kernel's only pointer, if that leads to numbers. A structure, or what has no known type, may hold others.
 const GivenPointer* sole_pointer(const Joined& joined) {
   if (joined.pointers.size() != 1) return nullptr;
-  const std::string type = types_of(joined.fault.launch)[joined.pointers.front().argument];
-  return pointee_of(pointee_of(type).value_or("")) ? nullptr : &joined.pointers.front();
+  const std::string pointee =
+      pointee_of(types_of(joined.incident.launch)[joined.pointers.front().argument]).value_or("");
+  return layout_of(pointee) && !pointee_of(pointee) ? &joined.pointers.front() : nullptr;
 }
 
 void take_threads(Joined& joined, const std::vector<const Thread*>& bad) {
@@ -253,7 +299,7 @@ void join_global(Joined& joined, const Memory& memory) {
   const GivenPointer* host =
       pointer_before(joined, address, [&](const GivenPointer& each) { return place.host && each.host == place.host; });
   const GivenPointer* sole = sole_pointer(joined);
-  if (address < kLowestMapping || (sole && sole->address == 0)) {
+  if (address < kLowestMapping || (sole && sole->address == 0 && !others.object && fault.variables.empty())) {
     if (sole && sole->address == 0) lay_on(incident, sole);
     set_kind(joined, Kind::NullPointer);
   } else if (others.object &&
@@ -310,17 +356,20 @@ std::uint64_t distance_from(const MemoryObject& object, Address address) {
 
 Joined::Joined(const DumpedFault& dumped, const Aftermath& aftermath)
     : fault(dumped),
-      launches(launches_like(dumped.launch, aftermath)),
+      launches(dumped.has_grid ? launches_like(dumped.launch, aftermath)
+                               : ended_launches_of(dumped.launch.kernel, aftermath)),
       incident{.faults = true, .error = dumped.error, .launch = dumped.launch, .frames = dumped.frames} {
+  if (!dumped.has_grid) complete(incident.launch, launches);
+  launches = one_for_each_place(launches);
   std::uint64_t serial = UINT64_MAX;
   if (!launches.empty()) {
     const PendingLaunch& first = *launches.front();
     incident.launch.origin = first.origin;
     incident.launch.shared_bytes = first.shared_bytes;
-    serial = first.graph_launch.value_or(first.origin).serial;
+    serial = serial_of(&first);
   }
   const Memory memory(fault, aftermath, serial);
-  pointers = pointers_given(fault.launch, memory);
+  pointers = pointers_given(incident.launch, memory);
   if (fault.access) join_access(*this, memory);
   if (fault.kind == DumpedFault::Kind::Assert) set_kind(*this, Kind::FailedAssert);
   if (fault.kind == DumpedFault::Kind::Trap) set_kind(*this, Kind::Trap);

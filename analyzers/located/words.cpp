@@ -60,7 +60,8 @@ Words bad_access_somewhere(const Joined& joined, const Scene& scene) {
   const bool has_access = joined.fault.access.has_value();
   Finding finding = scene.proven(fmt::format("{} at an address where it has no memory.",
                                              has_access ? scene.access_text() : scene.kernel + " read or wrote"));
-  finding.because("the GPU's registers do not prove which address that was.");
+  finding.because(joined.fault.has_grid ? "the GPU's registers do not prove which address that was."
+                                        : "its threads had ended when the GPU refused that, so the address is lost.");
   const auto is_live = [](const GivenPointer& pointer) { return pointer.object && !pointer.freed; };
   if (!joined.pointers.empty() && std::ranges::all_of(joined.pointers, is_live)) {
     finding.guess(
@@ -99,7 +100,7 @@ void add_launches(Finding& finding, const Joined& joined, const Scene& scene) {
     finding.because("cuwhy did not see its launch.");
   }
   if (joined.launches.size() > 1) {
-    finding.because(fmt::format("it was launched alike from {} places, and the dump does not tell which one this was.",
+    finding.because(fmt::format("it was launched from {} places, and the dump does not tell which one this was.",
                                 joined.launches.size()));
     for (const PendingLaunch* launch : std::span(joined.launches).first(std::min(joined.launches.size(), kMostListed)))
       finding.because(fmt::format("one is {}.", name_of(launch->origin.api)), site_of(launch->origin, scene.facts));

@@ -45,32 +45,38 @@ std::optional<LoadedCode> code_at(const CoreDump& dump, Address address) {
   return LoadedCode::at(address, dump.modules, dump.architecture);
 }
 
-// With no warp left, it is known only if no other grid runs that code.
-const CoreDump::Grid& grid_of(const CoreDump& dump) {
-  const auto code = dump.faulting_instruction ? code_at(dump, *dump.faulting_instruction) : std::nullopt;
-  const auto runs_it = [&](const CoreDump::Grid& grid) { return code && code->offset_of(grid.entry) == 0; };
-  if (dump.grids.size() == 1) return dump.grids.front();
-  if (std::ranges::count_if(dump.grids, runs_it) == 1) return *std::ranges::find_if(dump.grids, runs_it);
-  throw InputError("it does not tell which kernel faulted");
+// Null where the grid had ended, or where nothing tells which it was.
+const CoreDump::Grid* grid_of(const CoreDump& dump, const std::optional<LoadedCode>& code) {
+  const auto runs_it = [&](const CoreDump::Grid& grid) {
+    return !dump.warps.empty() || (code && code->offset_of(grid.entry) == 0);
+  };
+  return std::ranges::count_if(dump.grids, runs_it) == 1 ? &*std::ranges::find_if(dump.grids, runs_it) : nullptr;
 }
 
 void read_launch(const CoreDump& dump, DumpedFault& fault) {
-  const CoreDump::Grid& grid = grid_of(dump);
-  const std::optional<LoadedCode> entry = code_at(dump, grid.entry);
+  const auto code = dump.faulting_instruction ? code_at(dump, *dump.faulting_instruction) : std::nullopt;
+  const CoreDump::Grid* grid = grid_of(dump, code);
+  if (!grid && !code) throw InputError("it does not tell which kernel faulted");
+  const auto entry = code_at(dump, grid ? grid->entry : *dump.faulting_instruction - code->offset());
   if (!entry) throw InputError("it lacks the kernel's code");
   LaunchFacts& launch = fault.launch;
-  launch = {.kernel = entry->frames().back().function, .grid = grid.shape, .block = grid.block};
+  launch.kernel = entry->frames().back().function;
+  fault.has_grid = grid != nullptr;
+  if (grid) std::tie(launch.grid, launch.block) = std::pair(grid->shape, grid->block);
   fault.variables = entry->variables();
   const auto kernels = kernels_in(entry->cubin(), dump.architecture);
   const auto kernel = kernels.find(launch.kernel);
   if (kernel == kernels.end()) return;
   fault.static_shared_bytes = kernel->second.static_shared_bytes;
-  ReadingLimit limit(grid.parameters.size());
+  constexpr std::size_t kMostParameterBytes = 32 << 10;
+  const std::vector<unsigned char> zeros(kMostParameterBytes);
+  const Bytes parameters = grid ? grid->parameters : Bytes(zeros);
+  ReadingLimit limit(parameters.size());
   for (std::size_t index = 0; index < kernel->second.parameter_sizes.size(); ++index) {
     const std::size_t offset = kernel->second.parameter_offsets[index], size = kernel->second.parameter_sizes[index];
-    if (offset + size > grid.parameters.size()) return launch.arguments.clear();
+    if (offset + size > parameters.size()) return launch.arguments.clear();
     limit.count(size);
-    const Bytes value = grid.parameters.subspan(offset, size);
+    const Bytes value = parameters.subspan(offset, size);
     launch.arguments.emplace_back(value.begin(), value.end());
   }
 }

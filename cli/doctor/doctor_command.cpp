@@ -101,10 +101,13 @@ std::string json_of(const Diagnosis& diagnosis) {
 // The user's name is in it.
 std::string without_home(std::string text) {
   const char* variable = std::getenv("HOME");
-  const std::string home = fmt::format("{}/", variable ? variable : "");
+  std::string home = variable ? variable : "";
+  home = home.substr(0, home.find_last_not_of('/') + 1) + '/';
   if (home.size() <= 2) return text;
-  for (std::size_t at = text.find(home); at != std::string::npos; at = text.find(home, at + 1))
-    text.replace(at, home.size() - 1, "~");
+  for (std::size_t at = text.find(home); at != std::string::npos; at = text.find(home, at + 1)) {
+    if (at == 0 || std::string_view(" \n\":=(").find(text[at - 1]) != std::string_view::npos)
+      text.replace(at, home.size() - 1, "~");
+  }
   return text;
 }
 

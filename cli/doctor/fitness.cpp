@@ -9,6 +9,7 @@
 #include "cli/run/missing_libraries.hpp"
 #include "cli/run/process_tree.hpp"
 #include "cli/run/unloadable.hpp"
+#include "machine/libraries.hpp"
 #include "model/toolkits.hpp"
 
 namespace cuwhy {
@@ -36,6 +37,16 @@ void judge_runtime(const InspectedRuntime& runtime, const Driver& driver, bool i
     fitness.findings.push_back(
         fmt::format("{} does not start on this driver: install {}, or use a build for CUDA {} or older.", name,
                     driver_text(needed), version_text(driver.version)));
+  }
+}
+
+// A package may load them by their paths first, and its other libraries are its own affair.
+void judge_libraries(bool is_in_package, Fitness& fitness) {
+  for (const std::string& name : missing_libraries(fitness.file)) {
+    fitness.fits = fitness.fits && is_in_package;
+    if (name.starts_with("libcudart") || (is_in_package && cuda_stem_of(name).empty())) continue;
+    fitness.findings.emplace_back(trimmed(
+        fmt::format("the loader does not find {}. {}", name, name == "libcuda.so.1" ? "" : advice_on_missing(name))));
   }
 }
 
@@ -70,6 +81,7 @@ Fitness fitness_of_file(const std::string& file, const Driver& driver, const std
   const Inspection inspection = inspect_file(file, false);
   Fitness fitness{file};
   for (const InspectedRuntime& runtime : inspection.runtimes) judge_runtime(runtime, driver, is_in_package, fitness);
+  judge_libraries(is_in_package, fitness);
   if (!inspection.has_gpu_code()) return fitness;
   if (devices.empty()) fitness.findings.emplace_back("its GPU code was not checked, as no GPU is known.");
   std::set<int> judged;
@@ -101,13 +113,6 @@ std::vector<Fitness> fitness_of(const std::string& path, const Driver& driver, c
     const std::string program = fs::exists(path, unknown) ? path : find_program(path);
     Fitness fitness = fitness_of_file(program.empty() ? path : program, driver, devices, false);
     fitness.fits = fitness.fits && fitness.has_code_that_runs != false;
-    for (const std::string& name : missing_libraries(fitness.file)) {
-      fitness.fits = false;
-      // Its runtime, and the driver, have been spoken of.
-      if (!name.starts_with("libcudart") && name != "libcuda.so.1")
-        fitness.findings.emplace_back(
-            trimmed(fmt::format("the loader does not find {}. {}", name, advice_on_missing(name))));
-    }
     if (fitness.findings.empty())
       fitness.findings.emplace_back(
           "it has no CUDA runtime or GPU code of its own. Name the library or package that does.");

@@ -39,14 +39,16 @@ class Child {
       tell({{"step", ""}, {"error", cudaErrorInsufficientDriver}});
       return;
     }
-    const bool has_started = step("cuInit", 0, 0U);
+    const bool has_started = step("cuInit", 0, 0U) == cudaSuccess;
     if (has_started) tell({{"step", "describing the devices"}});
     tell_environment(driver);
     const int count = has_started ? driver.device_count().value_or(0) : 0;
     if (has_started && count == 0) tell({{"step", "cuDeviceGetCount"}, {"error", cudaErrorNoDevice}});
     for (int ordinal = 0; ordinal < count; ++ordinal) tell(fact("device", or_null(driver.device(ordinal)), ordinal));
     void* context = nullptr;
-    for (int ordinal = 0; ordinal < count && !step("cuDevicePrimaryCtxRetain", ordinal, &context, ordinal); ++ordinal) {
+    // As the runtime does, it passes over only a device that is taken.
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+      if (step("cuDevicePrimaryCtxRetain", ordinal, &context, ordinal) != cudaErrorDevicesUnavailable) break;
     }
     tell(fact("managed_gpus", or_null(ask_nvml())));
   }
@@ -61,12 +63,12 @@ class Child {
   }
 
   template <class... Arguments>
-  bool step(const char* name, int ordinal, Arguments... arguments) const {
+  int step(const char* name, int ordinal, Arguments... arguments) const {
     tell({{"step", name}, {"ordinal", ordinal}});
     const auto function = reinterpret_cast<int (*)(Arguments...)>(dlsym(library_, name));
     const int error = function ? function(arguments...) : cudaErrorStubLibrary;
     tell({{"error", error}});
-    return error == 0;
+    return error;
   }
 
   int pipe_;

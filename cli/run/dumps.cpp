@@ -125,12 +125,14 @@ void Dumps::locate_in(Report& report) {
 }
 
 void Dumps::locate_the_rest(Report& report) {
+  // Other jobs may write to a place of the user's.
+  if (!variables_.contains(kFile)) return;
   for (const std::string& dump : new_files("*", "*")) {
     Report alone;
     FactLog none;
     locate_fault(alone, dump, std::nullopt, none);
     report.failures.insert(report.failures.end(), alone.failures.begin(), alone.failures.end());
-    report.notes.insert(report.notes.end(), alone.notes.begin(), alone.notes.end());
+    report.gaps.insert(report.gaps.end(), alone.gaps.begin(), alone.gaps.end());
   }
 }
 

@@ -1,5 +1,7 @@
 #include "cli/run/missing_libraries.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -26,7 +28,7 @@ Sought sought_in(std::string_view text) {
     if (line.size() < process.size() + 3) continue;
     const char mark = line[process.size() + 1];
     const std::string_view name = line.substr(process.size() + 3);
-    if (mark == '+') sought.names.erase({name, process});
+    if (mark == '+' || mark == '<') sought.names.erase({mark == '+' ? name : cuda_stem_of(name), process});
     if (mark == '<') sought.paths.erase({name, process});
     if (mark == '>') sought.paths[{name.substr(name.find(' ') + 1), process}] = name.substr(0, name.find(' '));
     if (mark != '?') continue;
@@ -73,9 +75,10 @@ std::string advice_on_missing(std::string_view name) {
   for (const LibraryCopy& copy : installed_copies(stem)) {
     const std::string_view folder = folder_of(copy.path);
     if (folder.ends_with("/stubs")) continue;
-    if (copy.name == file && copy.found_by.empty())
+    const bool is_there = copy.name == file || access(fmt::format("{}/{}", folder, file).c_str(), F_OK) == 0;
+    if (is_there && copy.found_by.empty())
       return fmt::format("{} is in {}: add that to LD_LIBRARY_PATH.", file, folder);
-    if (copy.name == file && name == file)
+    if (is_there && name == file)
       return fmt::format("{} is in {}. Run sudo ldconfig, and ldd on it for what it lacks.", file, folder);
     if (places.size() < kMostListed) places.push_back(fmt::format("{} in {}", copy.name, folder));
   }

@@ -86,7 +86,7 @@ void allocate(size_t bytes) {
   OBSERVE(cudaMalloc(&block, bytes));
 }
 
-EXAMPLE(malloc_four_through_one_function, "memory.exhausted", "in.allocate memory.cu:94 memory.cu:96 ^(?!.*loop)",
+EXAMPLE(malloc_four_through_one_function, "memory.exhausted", "(in.allocate,.for.its.caller.*){3} ^(?!.*loop)",
         "alone") {
   size_t available = 0;
   size_t total = 0;

@@ -76,6 +76,14 @@ __global__ void follow(float* const* rows) {
   rows[blockIdx.x][threadIdx.x] = 2;  // fault: follow
 }
 
+struct Table {
+  float* values;
+};
+
+__global__ void follow_member(const Table* table) {
+  table->values[threadIdx.x] = 2;  // fault: follow_member
+}
+
 __global__ void widen(const float4* in, float4* out) {
   out[threadIdx.x] = in[threadIdx.x];  // fault: widen
 }
@@ -229,6 +237,13 @@ void rows_with(float* second) {
   follow<<<2, 32>>>(table);
 }
 
+void shallow_copy() {
+  const Table table{static_cast<float*>(std::calloc(256, sizeof(float)))};
+  auto* copy = buffer<Table>(1);
+  cudaMemcpy(copy, &table, sizeof table, cudaMemcpyHostToDevice);
+  follow_member<<<1, 256>>>(copy);
+}
+
 const std::map<std::string, std::function<void()>> kScenes{
     {"healthy", [] { fill<<<4, 256>>>(buffer<float>(1024), 0); }},
     {"far_store", [] { fill<<<4, 256>>>(buffer<float>(1000), kFar); }},
@@ -247,6 +262,7 @@ const std::map<std::string, std::function<void()>> kScenes{
     {"called", [] { call_element<<<1, 32>>>(buffer<float>(32), kFar); }},
     {"null_in_table", [] { rows_with(nullptr); }},
     {"host_in_table", [] { rows_with(static_cast<float*>(std::calloc(32, sizeof(float)))); }},
+    {"shallow_copy", shallow_copy},
     {"misaligned", [] { widen<<<1, 32>>>(reinterpret_cast<float4*>(buffer<float>(256) + 1), buffer<float4>(32)); }},
     {"no_shared", [] { stage<<<1, 512>>>(buffer<int>(512)); }},
     {"short_shared", [] { stage<<<1, 1024, 1024>>>(buffer<int>(1024)); }},
@@ -259,9 +275,9 @@ const std::map<std::string, std::function<void()>> kScenes{
        cudaDeviceSynchronize();
        cudaDeviceReset();
      }},
-    {"healthy_endless",
+    {"healthy_unawaited",
      [] {
-       spin<<<132 * 2, 1024>>>(1L << 60);
+       spin<<<132 * 2, 1024>>>(3'000'000'000);
        std::exit(0);
      }},
     {"assert", [] { check<<<4, 256>>>(table_with(645, 10), 10); }},
@@ -276,8 +292,6 @@ const std::map<std::string, std::function<void()>> kScenes{
     {"among_many", among_many},
     {"alike", alike},
     {"beside_another", beside_another},
-    {"full_grid", [] { fill<<<1 << 16, 1024>>>(buffer<float>(1 << 24), 0); }},
-    {"oversized_fill", [] { cudaMemsetAsync(buffer<char>(256), 0, static_cast<size_t>(-256)); }},
 };
 
 }  // namespace

@@ -6,8 +6,8 @@ import shutil
 import pytest
 from support.driver import real_driver_folder
 from support.linking import FOLDER, plugin
-from support.machines import DOCKER, NO_GPU, NOT_BUILT, RELEASE, WSL, machine, working_driver
-from support.programs import build, build_host
+from support.machines import DOCKER, NO_GPU, NOT_BUILT, RELEASE, WSL, installed, machine, working_driver
+from support.programs import build, build_host, toolkit
 from support.running import HAS_GPU, cuwhy, run
 
 no_driver = pytest.mark.skipif(HAS_GPU, reason="this machine has a driver")
@@ -34,7 +34,7 @@ def test_a_healthy_machine_fills_one_screen(doctor):
 
 @pytest.mark.parametrize("form", [[], ["--json"]])
 def test_it_tells_no_secret(doctor, form, tmp_path):
-    text = doctor(*form, HOME=tmp_path, CUDA_TOKEN="hunter2", NVIDIA_API_KEY="hunter2").stdout
+    text = doctor(*form, HOME=f"{tmp_path}/", CUDA_TOKEN="hunter2", NVIDIA_API_KEY="hunter2").stdout
     assert "~/lib/libcuda" in text and str(tmp_path) not in text and "hunter2" not in text
     assert run("hostname").stdout.strip() not in text.split()
 
@@ -68,6 +68,27 @@ def test_a_program_that_lacks_a_library_does_not_fit(doctor):
     assert result.status == 1 and "does not find libcublas.so.99" in flat(result)
 
 
+def test_a_package_that_lacks_a_library_is_told_so(doctor, tmp_path):
+    library = build_host(f"{FOLDER}/leaf.cpp", "-shared", "-fPIC", "-Wl,-soname,libcublas.so.99", name="libcublas.so")
+    (tmp_path / "blur").mkdir()
+    flags = ["-shared", "-fPIC", "-Wl,--no-as-needed", library]
+    shutil.copy(build_host("test_programs/command/empty.cpp", *flags), tmp_path / "blur/extension.so")
+    assert "does not find libcublas.so.99" in flat(doctor(tmp_path / "blur"))
+
+
+@pytest.mark.parametrize(("changes", "said"), [({}, "the stub hides its library"), (WSL, "Install no Linux driver")])
+def test_the_toolkits_stub_is_named(changes, said, tmp_path):
+    stubs = installed(toolkit("13.0") / "lib64/stubs/libcuda.so", tmp_path / "stubs/libcuda.so")
+    result = cuwhy("doctor", **machine(tmp_path, changes), LD_LIBRARY_PATH=stubs)
+    assert result.status == 1 and "the toolkit's stub" in flat(result) and said in flat(result)
+
+
+def test_a_broken_first_gpu_is_not_passed_over(doctor):
+    assert doctor(STAND_IN_GPUS=2, STAND_IN_CONTEXT=46).status == 0
+    result = doctor(STAND_IN_GPUS=2, STAND_IN_CONTEXT=214)
+    assert result.status == 1 and "ECC" in result.stdout
+
+
 def test_a_gpu_that_another_process_holds(doctor):
     result = doctor(STAND_IN_CONTEXT=46)
     assert result.status == 1 and "one process at a time" in flat(result) and "process 4242" in flat(result)
@@ -82,6 +103,7 @@ def test_a_gpu_that_another_process_holds(doctor):
         (DOCKER, "docker run --gpus all"),
         ({".singularity.d/runscript": ""}, "apptainer run --nv"),
         (NOT_BUILT, "ubuntu-drivers install"),
+        (DOCKER | {"usr/lib64/libcuda.so.1": ""}, "must be empty or damaged"),
         ({f"usr/local/nvidia/lib64/libcuda.so.{RELEASE}": ""}, "nvidia/lib64, which has it, to LD_LIBRARY_PATH"),
     ],
 )

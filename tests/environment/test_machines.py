@@ -105,6 +105,8 @@ CASES = {
         "host",
     ),
     "MPS in a container": (805, DOCKER, {"CUDA_MPS_PIPE_DIRECTORY": "/mps"}, "mps", "/mps .*--ipc=host", "/tmp"),
+    "compat in the system's folder": (804, DOCKER, {}, "driver-mismatch", "forward-compat.*from the image", "reboot"),
+    "no fabric manager on the host": (802, DOCKER, {}, "fabric-not-ready", "on the host, install", "docker"),
     "MPS full": (808, {}, {}, "mps", "no more clients", "restart"),
     "own library passed over": (
         803,

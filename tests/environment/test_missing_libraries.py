@@ -34,6 +34,19 @@ def test_another_version_is_installed(said):
     assert "dlopen could not load libcudart.so.99. What is installed is libcudart.so.98 in " in words
 
 
+def test_another_version_is_loaded(said):
+    assert (
+        "could not load libcudart.so.99"
+        in said(sys.executable, "-c", LOAD, 1, shared_runtime("13.0"), "libcudart.so.99")[1]
+    )
+
+
+def test_a_part_of_cudnn(said):
+    assert (
+        "could not load libcudnn_ops_infer.so.99" in said(sys.executable, "-c", LOAD, 1, "libcudnn_ops_infer.so.99")[1]
+    )
+
+
 def test_the_version_is_installed_where_the_loader_does_not_look(said):
     assert "cuda-98.0/lib64: add that to LD_LIBRARY_PATH" in said(sys.executable, "-c", LOAD, 0, "libcudart.so.98")[1]
 

@@ -1,6 +1,6 @@
 // A libcuda that starts, with one GPU of 80 GiB that is 60% full, and the NVML that goes with it. It runs nothing.
-// Variables steer it: STAND_IN_CONTEXT is the error of making a context, and STAND_IN_MISHAP is "hang", "crash" or
-// "late".
+// Variables steer it: STAND_IN_CONTEXT is the error of making the first GPU's context, and STAND_IN_MISHAP is "hang",
+// "crash" or "late".
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -46,7 +46,9 @@ int cuInit(unsigned) {
 }
 
 int cuDriverGetVersion(int* version) { return give(version, 12040); }
-int cuDeviceGetCount(int* count) { return starter ? give(count, 1) : kNotInitialized; }
+int cuDeviceGetCount(int* count) {
+  return starter ? give(count, setting("STAND_IN_GPUS") == "2" ? 2 : 1) : kNotInitialized;
+}
 
 int cuDeviceGet(int* device, int ordinal) {
   if (setting("STAND_IN_MISHAP") == "late") std::abort();
@@ -62,9 +64,9 @@ int cuDeviceGetAttribute(int* value, int attribute, int) {
   return values.count(attribute) ? give(value, values.at(attribute)) : 1;
 }
 
-int cuDevicePrimaryCtxRetain(void** context, int) {
+int cuDevicePrimaryCtxRetain(void** context, int device) {
   *context = &starter;
-  return std::atoi(setting("STAND_IN_CONTEXT").data());
+  return device > 0 ? 0 : std::atoi(setting("STAND_IN_CONTEXT").data());
 }
 
 int cuDevicePrimaryCtxRelease_v2(int) { return starter == getpid() ? 0 : kNotInitialized; }

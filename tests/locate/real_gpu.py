@@ -23,7 +23,6 @@ FIXTURE = ROOT / "tests/fixtures/located/faults.tar.xz"
 # Dumps and stacks hold paths, and these say nothing about a machine.
 NEUTRAL = Path("/tmp/cuwhy-faults")
 SOME = "inlined called assert bad_bin bad_index"
-TOO_LARGE = ("full_grid", "oversized_fill")
 BUILDS = {
     "13.0": ("13.0", "-arch=sm_90 -lineinfo", ""),
     "11.8": ("11.8", "-arch=sm_90 -lineinfo", SOME),
@@ -34,9 +33,9 @@ BUILDS = {
 }
 SCRIPT = """#!/bin/bash
 archive=$(realpath "$1"); rm -rf {neutral}; cp -r "$(dirname "$0")" {neutral}; cd {neutral}; mkdir out; ulimit -c 0
-one='o=out/$0-$1; cli/cuwhy run --timeout 40 --keep-dumps $o --report $o.json -- ./$0 $1 >$o.txt 2>&1'
-one+='; ./$0 $1 >$o.bare 2>/dev/null'
-xargs -P 6 -L 1 sh -c "$one; true" <jobs
+one='o=out/$0-$1; cli/cuwhy run --timeout 20 --keep-dumps $o --report $o.json -- ./$0 $1 >$o.txt 2>&1'
+one+='; timeout 20 ./$0 $1 >$o.bare 2>/dev/null'
+xargs -P 8 -L 1 sh -c "$one; true" <jobs
 tar -C out -c . | xz -T0 -3 >"$archive"
 """
 
@@ -85,9 +84,7 @@ def keep(archive):
     ):
         for member in run:
             path = Path(member.name)
-            if path.suffix not in (".core", ".jsonl", ".bare") or path.parts[0].removesuffix(".bare").endswith(
-                TOO_LARGE
-            ):
+            if path.suffix not in (".core", ".jsonl", ".bare"):
                 continue
             data = run.extractfile(member).read()
             data = without_drivers_code(data) if path.suffix == ".core" else data

@@ -105,3 +105,17 @@ def test_with_no_lines_there_is_an_offset(tmp_path):
     site = process.fault("fill", "STG", floats_from(0), flags=())["in_kernel"]["site"]
     (offset,) = (at for at, each in kernel_code("fill")[3].items() if each.name.startswith("STG"))
     assert (site["function"], site["line"], site["function_offset"]) == ("fill", None, hex(offset))
+
+
+def test_a_grid_that_had_ended_takes_its_shape_and_arguments_from_the_launch(tmp_path):
+    (failure,) = ended(tmp_path, "host_argument").locate(access_dump("fill", (0, 0), [], "STG", {}))["failures"]
+    assert (failure["causes"][0]["rule"], failure["in_kernel"]["configuration"]) == (
+        "kernel.host-pointer",
+        "<<<1, 64>>>",
+    )
+
+
+def test_of_an_ended_grid_only_what_its_launches_agree_on_is_said(tmp_path):
+    (failure,) = ended(tmp_path, "among_many").locate(access_dump("fill", (0, 0), [], "STG", {}))["failures"]
+    assert failure["site"]["line"] is None and failure["in_kernel"]["site"]["line"] == line_of("fault: fill")
+    assert "launched from 4 places" in explanation(failure) and "argument" not in explanation(failure)

@@ -52,6 +52,7 @@ SCENES = [
     ("bad_bin", "count", "kernel.out-of-bounds", "updated element 1073741824"),
     ("bad_index", "look_up", "fault.bad-access", "do not prove which address"),
     ("host_in_table", "follow", "kernel.host-pointer", "ordinary host memory"),
+    ("shallow_copy", "follow_member", "kernel.host-pointer", "inside a structure"),
     ("misaligned", "widen", "kernel.misaligned-access", "4 bytes past a multiple of 16"),
     ("no_shared", "stage", "kernel.out-of-bounds", "0 bytes of dynamic shared memory"),
     ("short_shared", "stage", "kernel.out-of-bounds", "1024 bytes"),
@@ -142,6 +143,15 @@ def test_the_very_launch_is_found(located, scene):
     failure = located(scene)
     assert failure["site"]["line"] == failure["in_kernel"]["launch_site"]["line"] == line_of(f"launch: {scene}")
     assert ("a node of a graph" in explanation(failure)) == scene.endswith("graph")
+
+
+@pytest.mark.parametrize("scene", ["then_reset", "then_quick_exit"])
+def test_a_fault_that_came_after_its_wait_has_its_launch(located, scene):
+    failure = located(scene)
+    assert (failure["site"]["line"], failure["in_kernel"]["site"]["line"]) == (
+        line_of("launch: last_store"),
+        line_of("fault: put"),
+    )
 
 
 def test_launches_that_nothing_tells_apart_are_both_named(located):

@@ -67,7 +67,7 @@ def core_dump(image, entry, grid, block, parameters, exception, instruction, lan
 
     devices = add(DEVICES, [struct.pack("<56xII8x", 9, 0)])
     add(IMAGE, [image])
-    grids = add(GRIDS, [struct.pack("<Q16xQ40x6I8x", 7, entry, grid, 1, 1, block, 1, 1)], devices)
+    grids = add(GRIDS, [struct.pack("<Q16xQ40x6I8x", 7, entry, grid, 1, 1, block, 1, 1)] if grid else [], devices)
     add(PARAMETERS, [parameters], grids)
     fault = (instruction is not None, instruction or 0)
     multiprocessors = add(MULTIPROCESSORS, [struct.pack("<8xIIQ", exception, *fault)], devices)
