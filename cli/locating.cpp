@@ -1,6 +1,7 @@
 #include "cli/locating.hpp"
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/text.hpp"
 #include "binaries/dump/fault.hpp"
@@ -13,7 +14,9 @@ namespace cuwhy {
 void locate_fault(Report& report, const std::string& dump, const std::optional<Aftermath>& aftermath, FactLog& facts) {
   const Aftermath known = aftermath.value_or(Aftermath{});
   report.calls = std::max(report.calls, known.calls);
-  if (known.guess) add_located(report, describe_unlocated(*known.guess));
+  // A call that met the fault has its error too.
+  if (known.guess && std::ranges::none_of(report.failures, is_guess_at_fault))
+    add_located(report, describe_unlocated(*known.guess, report.exit_status == 128 + SIGSEGV ? "SIGSEGV" : "SIGABRT"));
   try {
     add_located(report, describe_located(fault_in_dump(MappedFile(dump).bytes()), known, facts));
   } catch (const InputError& error) {

@@ -17,8 +17,6 @@
 namespace cuwhy {
 namespace {
 
-bool is_quick(const Hook& hook);
-
 [[gnu::noinline]] void tell_session(ThreadRecord& thread, const EntryFrame& frame, RawCall& call,
                                     const Stack* launch_place) {
   aside([&] {
@@ -129,7 +127,7 @@ bool is_on_its_own(const ThreadRecord* thread) {
       call.text = reinterpret_cast<const char*>(call.value(field));
       break;
     }
-  } else if (!is_quick(hook) || is_stream_work(api) || thread.calls == thread.calls_at_start) {
+  } else if (hook.keeps_stack || thread.calls == thread.calls_at_start) {
     call.stack = thread.stacks.of(frame, thread.stack);
   }
   if (hook.keeps_python_place) add_python_place(call.stack);
@@ -306,9 +304,15 @@ bool needs_python_place(const Function& function) {
   return (may_start_kernel(function) || is_kernel_node(api)) && session().locates();
 }
 
-bool is_quick(const Hook& hook) {
-  return hook.wrapper == quick_call<0> || hook.wrapper == quick_call<sizeof(int)> ||
-         hook.wrapper == quick_call<sizeof(Address)>;
+// Of a call that succeeds. Frameworks ask the driver and set up a library's descriptors many times for each kernel.
+bool needs_stack(const Hook& hook) {
+  const Function& function = *hook.function;
+  const bool is_quick = hook.wrapper == quick_call<0> || hook.wrapper == quick_call<sizeof(int)> ||
+                        hook.wrapper == quick_call<sizeof(Address)>;
+  if (is_quick) return is_stream_work(function.api);
+  if (hook.changes_state || function.of_runtime()) return true;
+  return function.of_library() ? is_librarys_work(Call(RawCall{.function = &function}))
+                               : !has_trait(function.named, Trait::Question);
 }
 
 }  // namespace
@@ -320,15 +324,17 @@ Hook make_hook(const Function& function, std::uint8_t runtime, int version) {
   // Frameworks call it all the time, and only a simulation needs what it tells.
   const bool only_in_simulation = function.api == Api::cuCtxGetCurrent;
   const bool changes_state = State::follows(function.api) && !only_in_capture && !only_in_simulation;
-  return {.wrapper = wrapper_for(function, changes_state),
-          .function = &function,
-          .runtime_version = version,
-          .runtime = runtime,
-          .changes_state = changes_state,
-          .passes_all = passes_all(function),
-          .keeps_python_place = needs_python_place(function),
-          .may_start_kernel = session().locates() && may_start_kernel(function),
-          .may_end_context = session().locates() && may_end_context(function.api)};
+  Hook hook{.wrapper = wrapper_for(function, changes_state),
+            .function = &function,
+            .runtime_version = version,
+            .runtime = runtime,
+            .changes_state = changes_state,
+            .passes_all = passes_all(function),
+            .keeps_python_place = needs_python_place(function),
+            .may_start_kernel = session().locates() && may_start_kernel(function),
+            .may_end_context = session().locates() && may_end_context(function.api)};
+  hook.keeps_stack = needs_stack(hook);
+  return hook;
 }
 
 bool cuwhy_is_traced(const EntryFrame& frame, const Hook& hook) {

@@ -23,6 +23,7 @@ struct Hook {
   std::uint8_t runtime = 0;
   bool changes_state = false;  // when it succeeds, and no capture is open
   bool passes_all = false;     // see forward_all
+  bool keeps_stack = false;
   bool keeps_python_place = false;
   bool may_start_kernel = false;  // only under --locate, as is the next
   bool may_end_context = false;

@@ -49,8 +49,10 @@ void await_late_faults(const RawCall* ending) {
   // It takes the driver's thread some milliseconds to wake.
   std::this_thread::sleep_for(20ms);
   // A large dump takes many seconds, but a kernel that nobody has waited for may hold the GPU for good.
-  for (const Address context : contexts_ended_by(ending, *driver))
-    driver->run_some_kernel(context, may_be_busy ? 1s : 120s);
+  for (const Address context : contexts_ended_by(ending, *driver)) {
+    // Calls can meet a fault while its dump is still being written, and the driver crashes if the process exits then.
+    if (is_lasting(driver->run_some_kernel(context, may_be_busy ? 1s : 120s))) return std::this_thread::sleep_for(5s);
+  }
 }
 
 }  // namespace cuwhy

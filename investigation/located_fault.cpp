@@ -35,8 +35,8 @@ Failure describe_located(const DumpedFault& fault, const Aftermath& aftermath, F
   return entry;
 }
 
-Failure describe_unlocated(const Cause& guess) {
-  return {.error = {"SIGABRT", -1}, .title = "a kernel faulted, and the driver ended the process", .causes = {guess}};
+Failure describe_unlocated(const Cause& guess, const char* signal) {
+  return {.error = {signal, -1}, .title = "a kernel faulted, and the driver ended the process", .causes = {guess}};
 }
 
 void add_located(Report& report, Failure located) {

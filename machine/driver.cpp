@@ -216,21 +216,23 @@ std::optional<Address> DriverApi::primary_context(int device) const {
   return context;
 }
 
-void DriverApi::run_some_kernel(Address context, std::chrono::seconds patience) const {
+cudaError DriverApi::run_some_kernel(Address context, std::chrono::seconds patience) const {
   // A small fill might be left to a copy engine. Freeing it would wait for the program's kernels, which may never end.
   constexpr std::size_t kBytes = 8 << 20;
-  if (!push_context_ || !pop_context_ || !create_stream_ || !query_stream_ || !allocate_ || !fill_ ||
-      push_context_(context) != 0) {
-    return;
-  }
+  if (!push_context_ || !pop_context_ || !create_stream_ || !query_stream_ || !allocate_ || !fill_)
+    return cudaErrorNotSupported;
+  if (const int refusal = push_context_(context)) return static_cast<cudaError>(refusal);
   Address stream = 0, memory = 0;
-  if (create_stream_(&stream, cudaStreamNonBlocking) == 0 && allocate_(&memory, kBytes) == 0 &&
-      fill_(memory, 0, kBytes, stream) == 0) {
+  int result = create_stream_(&stream, cudaStreamNonBlocking);
+  if (result == 0) result = allocate_(&memory, kBytes);
+  if (result == 0) result = fill_(memory, 0, kBytes, stream);
+  if (result == 0) {
     const auto end = std::chrono::steady_clock::now() + patience;
-    while (query_stream_(stream) == cudaErrorNotReady && std::chrono::steady_clock::now() < end)
+    while ((result = query_stream_(stream)) == cudaErrorNotReady && std::chrono::steady_clock::now() < end)
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   pop_context_(&context);
+  return static_cast<cudaError>(result);
 }
 
 Environment environment_of(const Driver& identity, const DriverApi* usable,

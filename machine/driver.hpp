@@ -32,7 +32,7 @@ class DriverApi {
   // Empty for a device whose primary context is not active.
   std::optional<Address> primary_context(int device) const;
   // Has the GPU run a kernel of the driver's in that context, and waits for it. The context keeps its memory.
-  void run_some_kernel(Address context, std::chrono::seconds patience) const;
+  cudaError run_some_kernel(Address context, std::chrono::seconds patience) const;
 
  private:
   template <class... Arguments>

@@ -22,8 +22,8 @@ std::optional<Finding> failed_assert(const Inquiry& inquiry) {
 
 constexpr auto kStops = std::to_array<Stop>({
     {cudaErrorLaunchFailure, "was stopped by __trap() or by a bad access", ""},
-    {cudaErrorIllegalInstruction, "ran an illegal instruction, as from a bad function pointer or a misused barrier",
-     ""},
+    {cudaErrorIllegalInstruction,
+     "ran an illegal instruction, as from a bad function pointer, a misused barrier or a wild index", ""},
     {cudaErrorInvalidPc,
      "jumped to an address with no code, as through a host function's pointer or a host object's vtable", ""},
     {cudaErrorInvalidAddressSpace,

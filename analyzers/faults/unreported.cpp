@@ -1,5 +1,7 @@
 #include "analyzers/faults/unreported.hpp"
 
+#include <algorithm>
+
 #include "analyzers/faults/checks.hpp"
 #include "analyzers/rulebook.hpp"
 #include "base/text.hpp"
@@ -17,11 +19,22 @@ Cause guess_at_fault(const State& state, Facts& facts) {
   for (Cause& cause : explain(inquiry).causes) {
     if (cause.rule != "fault.bad-access") return std::move(cause);
   }
-  const faults::Suspects suspects = faults::suspects_of(inquiry);
+  faults::Suspects suspects = faults::suspects_of(inquiry);
+  const std::vector<const PastLaunch*> finished = state.launches.finished();
+  const bool is_late = suspects.launches.empty() && !finished.empty();
+  if (is_late)
+    suspects.launches = {
+        *std::ranges::max_element(finished, {}, [](const PastLaunch* each) { return each->origin.serial; })};
   Finding finding = Finding::likely(
       wait.error,
       fmt::format("{} made a bad access, failed an assert or met another fault.", culprit_text(inquiry, suspects)));
-  add_launches(finding, inquiry, suspects, nullptr).fix("run it without --locate, to learn the error.");
+  if (is_late) {
+    finding.because("it was the last launch, and with dumps armed a wait can succeed after a fault.",
+                    inquiry.site_of(suspects.launches.front()->origin));
+  } else {
+    add_launches(finding, inquiry, suspects, nullptr);
+  }
+  finding.fix("run it without --locate, to learn the error.");
   finding.cause.rule = "fault.kernel-stopped";
   return finding.cause;
 }

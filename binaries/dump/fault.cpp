@@ -128,7 +128,11 @@ void read_threads(const CoreDump& dump, DumpedFault& fault) {
   const std::uint64_t at = code ? code->offset() : 0;
   if (machine.is_trap(at) && fault.kind != Kind::Assert)
     std::tie(fault.kind, fault.error) = std::pair{Kind::Trap, cudaErrorLaunchFailure};
-  if (fault.kind == Kind::Access) fault.access = machine.access_at(at);
+  // The GPU calls a sound access an illegal instruction where its wild address lands in a special window.
+  const std::optional<DumpedFault::Access> access = machine.access_at(at);
+  if (fault.error == cudaErrorIllegalInstruction && access && access->space == DumpedFault::Space::Generic)
+    fault.kind = Kind::Access;
+  if (fault.kind == Kind::Access) fault.access = access;
   // That is shared or local memory, and the address is in a window onto one of them.
   constexpr std::uint32_t kOutOfRange = 5;
   const bool is_usable =

@@ -6,9 +6,10 @@
 namespace cuwhy {
 namespace {
 
-// A function that is not inlined lies in its kernel's section, as $KERNEL$FUNCTION.
-std::string_view without_kernel(std::string_view symbol) {
-  return symbol.starts_with('$') ? symbol.substr(symbol.rfind('$') + 1) : symbol;
+// A function that is not inlined lies in its kernel's section, as $KERNEL$FUNCTION. The linker numbers its copies, as
+// FUNCTION$N.
+std::string_view source_name(std::string_view symbol) {
+  return symbol.starts_with('$') ? symbol.substr(symbol.rfind('$') + 1) : symbol.substr(0, symbol.find('$'));
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ std::vector<Site> LoadedCode::frames() const {
   }
   std::vector<Site> sites = lines_at(module_.loaded, address_);
   if (sites.empty()) sites.push_back({.function_offset = function ? address_ - function->st_value : 0});
-  if (function) sites.back().function = without_kernel(symbols.name(*function));
+  if (function) sites.back().function = source_name(symbols.name(*function));
   return sites;
 }
 

@@ -93,8 +93,8 @@ std::vector<std::string> Dumps::new_files(std::string_view pid, std::string_view
 std::string Dumps::why_missing() const {
   if (!variables_.contains(kFile))
     return fmt::format("no file came of the pattern {}, which {} gives", pattern_, kFile);
-  return "the driver wrote no core dump. It may be too old for that, another debugger may be attached, or the disk may "
-         "be full: --keep-dumps chooses another";
+  return "the driver wrote no core dump. It may have crashed or be too old, another debugger may be attached, or the "
+         "disk may be full: --keep-dumps chooses another";
 }
 
 void Dumps::locate_in(Report& report) {

@@ -2,6 +2,8 @@
 // thread of the driver's ends the process. It is linked with dumping_driver.cpp.
 #include <cstdint>
 #include <cstdlib>
+#include <string_view>
+#include <thread>
 
 namespace {
 
@@ -28,7 +30,18 @@ int cuCtxGetCurrent(void** current) { return give<void*>(current, &context); }
 int cuCtxPushCurrent_v2(void*) { return 0; }
 int cuCtxPopCurrent_v2(void**) { return 0; }
 int cuCtxSynchronize() { return 0; }
-int cuStreamCreate(void** stream, unsigned) { return give<void*>(stream, &context); }
+
+// With FAULTS=early, calls meet the fault before the dump is written.
+int cuStreamCreate(void** stream, unsigned) {
+  constexpr int kIllegalAddress = 700;
+  if (!has_faulted || std::getenv("FAULTS") != std::string_view("early")) return give<void*>(stream, &context);
+  std::thread([] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    __wrap_cudaDeviceSynchronize();
+  }).detach();
+  return kIllegalAddress;
+}
+
 int cuStreamQuery(void*) { return 0; }
 int cuMemAlloc_v2(std::uint64_t* pointer, std::uint64_t) { return give<std::uint64_t>(pointer, 1 << 21); }
 int cuLaunchKernel() { return give(&has_faulted, std::getenv("FAULTS") != nullptr); }

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from support.programs import build_host
-from support.staged_faults import dumping_driver, run_located
+from support.staged_faults import dumping_driver, explanation, run_located
 
 PROGRAM = """
 import ctypes, os
@@ -25,10 +25,13 @@ def ending_with(tmp_path):
     return lambda end, **more: run_located(tmp_path, ["--", sys.executable, "-c", PROGRAM + end], **variables, **more)
 
 
+@pytest.mark.parametrize("when", ["late", "early"])
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_it_is_met_before_the_context_ends(ending_with, ending):
-    result = ending_with(ending, FAULTS=1)
-    assert (result.status, [failure["error"]["name"] for failure in result.failures]) == (134, ["SIGABRT"])
+def test_it_is_met_before_the_context_ends(ending_with, ending, when):
+    result = ending_with(ending, FAULTS=when)
+    (failure,) = result.failures
+    assert (result.status, failure["error"]["name"]) == (134, "SIGABRT")
+    assert "a wait can succeed" in explanation(failure) and "no launch" not in explanation(failure)
 
 
 @pytest.mark.parametrize("ending", ENDINGS[:2])

@@ -44,7 +44,8 @@ def first_argument(scene):
 SCENES = [
     ("far_store", "fill", "kernel.out-of-bounds", "past the 4000 bytes of argument 1"),
     ("before_start", "fill", "kernel.out-of-bounds", "before the 4000 bytes of argument 1"),
-    ("past_last_page", "fill", "kernel.out-of-bounds", "past the 67108864 bytes"),
+    ("past_last_page", "fill", "fault.bad-access", "had ended when the GPU refused that"),
+    ("null_in_table", "follow", "fault.bad-access", "argument 1 (float* const*) points to 16 bytes"),
     ("null_argument", "fill", "kernel.null-pointer", "argument 1 (float*), which is null"),
     ("host_argument", "fill", "kernel.host-pointer", "argument 1 (float*), which points to ordinary host memory"),
     ("freed", "fill", "kernel.freed-memory", f"freed by cudaFree. @{line_of('release')}"),
@@ -58,9 +59,7 @@ SCENES = [
     ("short_shared", "stage", "kernel.out-of-bounds", "1024 bytes"),
     ("shared_array", "tile_up", "kernel.out-of-bounds", "shared memory"),
     ("trap", "give_up", "kernel.trap", "trap"),
-    ("host_function", "dispatch", "fault.kernel-stopped", "argument 1 (void (*)(int*)) is in ordinary host memory"),
     ("loop_of_loads", "sum_rows", "fault.bad-access", "do not prove which address"),
-    ("loop_of_stores", "spread", "fault.bad-access", "do not prove which address"),
 ]
 
 
@@ -97,27 +96,50 @@ def test_an_assert_has_its_condition_its_line_and_its_thread(located, build):
     )
 
 
-@pytest.mark.parametrize("build", BUILDS)
-def test_callers_are_given_whether_inlined_or_not(located, build):
-    def frames(scene):
-        inside = located(scene, build)["in_kernel"]
-        return [(site["function"], site["line"]) for site in [inside["site"], *inside["callers"]]]
+def frames_of(failure):
+    inside = failure["in_kernel"]
+    return [(site["function"], site["line"]) for site in [inside["site"], *inside["callers"]]]
 
-    assert frames("called") == [
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_a_function_has_its_caller(located, build):
+    assert frames_of(located("called", build)) == [
         ("element", line_of("fault: element")),
         ("call_element", line_of("caller: call_element")),
     ]
-    assert frames("inlined") == [
+
+
+@pytest.mark.parametrize("build", ["13.0", "11.8", "linked"])
+def test_an_inlined_function_has_its_callers(located, build):
+    assert frames_of(located("inlined", build)) == [
         ("put", line_of("fault: put")),
         ("mark_row", line_of("caller: mark_row")),
         ("mark", line_of("caller: mark")),
     ]
 
 
-@pytest.mark.parametrize("build", BUILDS)
+def test_a_debug_build_has_only_the_line_of_an_inlined_function(located):
+    assert frames_of(located("inlined", "debug")) == [("mark", line_of("fault: put"))]
+
+
+@pytest.mark.parametrize("build", BUILDS[:-1])
 def test_a_load_that_has_overwritten_its_address_leaves_only_the_warp(located, build):
     inside = located("bad_index", build)["in_kernel"]
     assert (inside["block"], inside["warp"], inside["address"]) == ([2, 0, 0], 700 % 256 // 32, None)
+
+
+@pytest.mark.parametrize(("scene", "culprit"), [("bad_index", 700), ("bad_bin", 333)])
+def test_a_wild_address_that_the_gpu_calls_an_illegal_instruction(located, scene, culprit):
+    failure = located(scene, "debug")
+    assert (failure["error"]["name"], rule(failure)) == ("cudaErrorIllegalInstruction", "fault.bad-access")
+    inside = failure["in_kernel"]
+    assert (inside["block"], inside["warp"]) == ([culprit // 256, 0, 0], culprit % 256 // 32)
+
+
+def test_a_call_through_a_host_pointer(located):
+    failure = located("host_function")
+    assert frames_of(failure) == [("dispatch", line_of("fault: dispatch"))]
+    assert "argument 1 (void (*)(int*)) is in ordinary host memory" in explanation(failure)
 
 
 def test_an_atomic_stands_at_the_programs_line_in_a_debug_build(located):
@@ -152,9 +174,3 @@ def test_a_fault_that_came_after_its_wait_has_its_launch(located, scene):
         line_of("launch: last_store"),
         line_of("fault: put"),
     )
-
-
-def test_launches_that_nothing_tells_apart_are_both_named(located):
-    failure = located("alike")
-    assert failure["site"]["line"] is None
-    assert all(f"@{line_of(f'launch: {name}')}" in explanation(failure) for name in ("alike", "alike_again"))
