@@ -15,7 +15,7 @@ struct RulePage {
   std::string_view example_name;
   std::string_view mistake;
   std::string_view repair;
-  std::string_view tested_with;  // "gpu", or for want of the hardware "simulation" or "stand-in driver"
+  std::string_view tested_with;  // "gpu", "simulation", "stand-in driver", "real library" or "stand-in library"
 };
 
 std::vector<RulePage> rule_pages();

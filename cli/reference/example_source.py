@@ -34,7 +34,8 @@ class Example:
     @property
     def tested_with(self) -> str:
         if library := self.need("library"):
-            return "stand-in library" if library in ("stand-in", "mixed") else "real library"
+            # One that needs a stand-in where there is no GPU is recorded with the real library on one.
+            return {"stand-in": "gpu", "mixed": "stand-in library"}.get(library, "real library")
         return "simulation" if self.need("simulate") else "stand-in driver" if self.need("driver") else "gpu"
 
     @property

@@ -15,6 +15,7 @@ Rule = dict[str, Any]
 NOTICE = "<!-- Made by scripts/rule-docs from analyzers/*/rules.md and test_programs/examples. Do not edit. -->"
 
 MARKS = {
+    "gpu": " Tested on a real GPU.",
     "simulation": " **Tested only by simulation.**",
     "stand-in driver": " **Tested only with a stand-in for the driver.**",
     "real library": " **Tested with the real library, and no GPU.**",
@@ -47,7 +48,7 @@ def outcome(rule: Rule) -> str:
 
 def section(rule: Rule) -> str:
     example = rule["example"]
-    errors = outcome(rule) + MARKS.get(rule["tested_with"], "")
+    errors = outcome(rule) + MARKS[rule["tested_with"]]
     source = f"[`{example['name']}`](../../test_programs/examples/{example['file']})"
     paragraphs = [
         f"## {rule['id']}",

@@ -10,8 +10,8 @@ from recording import checking
 from recording.archives import EXAMPLE_FIXTURES, RECORDED_CAPABILITY, read_fixture
 from recording.checking import RecordedRun, failures_in, findings_in, place, rule_of
 from recording.packing import Program, all_programs, listed_examples
-from recording.runner import simulated_forms, variables_in
-from support.programs import ROOT
+from recording.runner import LIBRARIES, NEEDS_LIBRARIES, simulated_forms, variables_in
+from support.programs import ROOT, toolkit
 from support.running import COMMAND, LIBRARY, STAND_IN_DRIVER, report_validator, traced
 from tables import version_number
 
@@ -71,6 +71,8 @@ def check_live(program, example, form, **variables):
     arguments = [example.name] if form == "mistake" else [example.name, "fixed"]
     if "-lcuda" in program.directive("FLAGS") and "CUWHY_SIMULATE" in variables:
         variables["LD_PRELOAD"] = f"{LIBRARY} {STAND_IN_DRIVER}"
+    if NEEDS_LIBRARIES in example.needs:
+        variables |= {"LD_PRELOAD": f"{LIBRARY} {LIBRARIES}", "LD_LIBRARY_PATH": toolkit("libraries") / "lib64"}
     run = traced(executable(program, form == "mistake"), *arguments, **variables_in(example.needs), **variables)
     problem = checking.problem(example, form, run.status, run.stdout, run.reports)
     assert problem is None, f"{form}: {problem}\n{run.stderr}"
