@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from support.linking import FOLDER, link, program, shared_runtime, version_number, work_object
+from support.player import members
 from support.programs import ROOT, TOOLKITS, build, build_host, toolkit
 from support.running import cuwhy, run, traced
 
@@ -143,17 +144,10 @@ def test_text_for_all_gpus():
 
 
 def test_json_keeps_the_fields_of_its_first_version():
-    def fields(value):
-        if isinstance(value, list):
-            return {path for item in value for path in fields(item)}
-        if isinstance(value, dict):
-            return {(key, *path) for key, item in value.items() for path in {(), *fields(item)}}
-        return set()
-
     kept = json.loads((ROOT / "tests/fixtures/formats/inspect-1.json").read_text())
     today = inspected(resources("12.4"), "--kernels")
     assert today["schema"] == kept["schema"]
-    assert fields(kept) <= fields(today)
+    assert members(kept) <= members(today)
 
 
 @pytest.mark.parametrize("version", TOOLKITS)

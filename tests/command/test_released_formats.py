@@ -1,14 +1,19 @@
 """Files that a release wrote must open whole in every later one. Never write these fixtures again: add new ones.
 
-The python-retry files are by 0.2.0, and the others by 0.1.0.
+The python-retry files are by 0.2.0; those of TRACES_OF_0_3, the aftermath's and the doctor's by 0.3.0; and
+the rest by 0.1.0.
 """
 
 import json
+import lzma
 import re
 
 import pytest
-from support.player import FORMATS
+from support.machines import NO_UVM, RELEASE, failing_driver, installed, machine, working_driver
+from support.player import FORMATS, members, player
 from support.running import checked_report, cuwhy
+
+TRACES_OF_0_3 = [f"{kind}-trace-1" for kind in ("kernel", "module", "blas", "machine")]
 
 
 def kept(name):
@@ -39,13 +44,19 @@ def without_wording(value):
 
 
 @pytest.mark.parametrize(
-    "name", ["report-1.json", "run-report-1.json", "varied-trace-1.report.json", "python-retry-trace-1.report.json"]
+    "name",
+    [
+        "report-1.json",
+        "run-report-1.json",
+        *(f"{name}.report.json" for name in ["varied-trace-1", "python-retry-trace-1", *TRACES_OF_0_3, "aftermath-1"]),
+    ],
 )
 def test_a_report(name):
     assert like(kept(name), checked_report(answer("show", FORMATS / name, "--format", "json"))) == kept(name)
     for format_name in ("text", "sarif", "junit", "html"):
         text = answer("show", FORMATS / name, "--format", format_name)
-        assert all(failure["api"] in text for failure in kept(name)["failures"])
+        entries = kept(name)["failures"] + kept(name).get("findings", [])
+        assert entries and all(entry.get("title", entry["api"]) in text for entry in entries)
 
 
 @pytest.mark.parametrize(
@@ -55,6 +66,7 @@ def test_a_report(name):
         ("varied-trace-1.jsonl", "varied-trace-1.report.json"),
         ("fork-trace-1.jsonl", "fork-trace-1.report.json"),
         ("python-retry-trace-1.jsonl", "python-retry-trace-1.report.json"),
+        *((f"{name}.jsonl", f"{name}.report.json") for name in TRACES_OF_0_3),
     ],
 )
 def test_a_trace(trace, report):
@@ -63,6 +75,25 @@ def test_a_trace(trace, report):
     records = map(json.loads, (FORMATS / trace).read_text().splitlines())
     printed = re.findall(r"^\[\d+\] _*(\w+)\(", answer("trace", FORMATS / trace, "--all"), re.MULTILINE)
     assert printed == [record["api"] for record in records if record["type"] in ("call", "registration")]
+
+
+def test_an_aftermath_with_its_dump(tmp_path):
+    (tmp_path / "dump").write_bytes(lzma.decompress((FORMATS / "aftermath-1.core.xz").read_bytes()))
+    new = answer("analyze", FORMATS / "aftermath-1.jsonl", "--dump", tmp_path / "dump", "--format", "json")
+    old = without_wording(kept("aftermath-1.report.json"))
+    assert like(old, checked_report(new)) == old
+
+
+def test_the_doctor_keeps_its_members(tmp_path):
+    broken = installed(failing_driver(999), tmp_path / f"broken/libcuda.so.{RELEASE}")
+    for name, changes, driver, program in [
+        ("doctor-1.json", {}, working_driver(tmp_path), [player()]),
+        ("doctor-failing-1.json", NO_UVM, broken, []),
+    ]:
+        variables = machine(tmp_path / name, changes) | {"LD_LIBRARY_PATH": driver}
+        old, new = kept(name), json.loads(cuwhy("doctor", "--json", *program, **variables).stdout)
+        assert [new[key] for key in ("schema", "starts", "error")] == [old["schema"], old["starts"], old["error"]]
+        assert members(old) <= members(new)
 
 
 def test_a_suppression_file():

@@ -16,6 +16,15 @@ def player():
     return build(SOURCE)
 
 
+def members(value):
+    """The path of each member of some JSON."""
+    if isinstance(value, list):
+        return {path for item in value for path in members(item)}
+    if isinstance(value, dict):
+        return {(key, *path) for key, item in value.items() for path in {(), *members(item)}}
+    return set()
+
+
 def line_of(comment):
     return line_ending(SOURCE, f"// {comment}")
 
