@@ -8,7 +8,7 @@ import triton
 import triton.language as tl
 
 
-@triton.jit
+@triton.jit  # type: ignore[misc]  # Triton is not installed where mypy runs
 def scale(source: tl.tensor, target: tl.tensor, count: tl.int32, stride: tl.int64, width: tl.constexpr) -> None:
     places = tl.program_id(0) * width + tl.arange(0, width)
     values = tl.load(source + places.to(tl.int64) * stride, mask=places < count)  # fault
