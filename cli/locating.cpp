@@ -15,8 +15,11 @@ void locate_fault(Report& report, const std::string& dump, const std::optional<A
   const Aftermath known = aftermath.value_or(Aftermath{});
   report.calls = std::max(report.calls, known.calls);
   // A call that met the fault has its error too.
-  if (known.guess && std::ranges::none_of(report.failures, is_guess_at_fault))
-    add_located(report, describe_unlocated(*known.guess, report.exit_status == 128 + SIGSEGV ? "SIGSEGV" : "SIGABRT"));
+  const auto is_this_fault = [&](const Failure& each) {
+    return is_guess_at_fault(each) || each.error.code == known.error;
+  };
+  if (known.guess && std::ranges::none_of(report.failures, is_this_fault))
+    add_located(report, describe_unlocated(known, report.exit_status == 128 + SIGSEGV ? "SIGSEGV" : "SIGABRT"));
   try {
     add_located(report, describe_located(fault_in_dump(MappedFile(dump).bytes()), known, facts));
   } catch (const InputError& error) {

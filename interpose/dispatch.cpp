@@ -310,7 +310,7 @@ bool needs_stack(const Hook& hook) {
   const bool is_quick = hook.wrapper == quick_call<0> || hook.wrapper == quick_call<sizeof(int)> ||
                         hook.wrapper == quick_call<sizeof(Address)>;
   if (is_quick) return is_stream_work(function.api);
-  if (hook.changes_state || function.of_runtime()) return true;
+  if (hook.changes_state || hook.may_start_kernel || function.of_runtime()) return true;
   return function.of_library() ? is_librarys_work(Call(RawCall{.function = &function}))
                                : !has_trait(function.named, Trait::Question);
 }

@@ -247,11 +247,12 @@ void Recorder::say_last_words() {
   show_overdue(true);
 }
 
-void Recorder::leave_aftermath(Probes& probes, std::vector<PointerFact> mappings, bool ended_by_driver) {
+void Recorder::leave_aftermath(Probes& probes, std::vector<PointerFact> mappings, bool with_guess) {
   Aftermath aftermath = aftermath_of(investigation_.state());
   aftermath.calls = calls_made();
   aftermath.mappings = std::move(mappings);
-  if (ended_by_driver) aftermath.guess = guess_at_fault(investigation_.state(), facts_);
+  aftermath.error = late_error_;
+  if (with_guess) aftermath.guess = guess_at_fault(investigation_.state(), facts_);
   // The lines must hold each frame themselves, also one that was looked up before.
   std::string lines;
   FactLog facts(probes, [&](std::string_view line) { lines += line; });

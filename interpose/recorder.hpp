@@ -44,7 +44,8 @@ class Recorder {
   // The process is about to die, so what is held back counts.
   void say_last_words();
   // See model/aftermath.hpp.
-  void leave_aftermath(Probes& probes, std::vector<PointerFact> mappings, bool ended_by_driver);
+  void leave_aftermath(Probes& probes, std::vector<PointerFact> mappings, bool with_guess);
+  void note_late_error(cudaError error) { late_error_ = error; }
   void update_count();
   void finish(std::optional<int> exit_status);
   void forked();
@@ -75,6 +76,7 @@ class Recorder {
   Investigation investigation_{facts_};
   std::optional<Suppressions> suppressions_;
   std::optional<Gap> running_kernel_;
+  std::optional<int> late_error_;
   KernelCounts kernels_written_;
   std::string line_;
   std::uint64_t calls_written_ = 0;

@@ -265,6 +265,11 @@ void Session::ended_by_driver() {
   });
 }
 
+void Session::met_late_fault(cudaError error) {
+  locked([&] { recorder_.note_late_error(error); });
+  ended_by_driver();
+}
+
 void Session::update_count() {
   locked([&] { recorder_.update_count(); });
 }

@@ -35,8 +35,15 @@ Failure describe_located(const DumpedFault& fault, const Aftermath& aftermath, F
   return entry;
 }
 
-Failure describe_unlocated(const Cause& guess, const char* signal) {
-  return {.error = {signal, -1}, .title = "a kernel faulted, and the driver ended the process", .causes = {guess}};
+Failure describe_unlocated(const Aftermath& aftermath, const char* signal) {
+  Failure entry{.error = {signal, -1},
+                .title = "a kernel faulted, and the driver ended the process",
+                .causes = {*aftermath.guess}};
+  if (aftermath.error) {
+    entry.error = {std::string(error_name(static_cast<cudaError>(*aftermath.error))), *aftermath.error};
+    entry.title = "a kernel faulted, and no call of the program's said so";
+  }
+  return entry;
 }
 
 void add_located(Report& report, Failure located) {

@@ -9,7 +9,8 @@
 namespace cuwhy {
 
 Failure describe_located(const DumpedFault& fault, const Aftermath& aftermath, FactLog& facts);
-Failure describe_unlocated(const Cause& guess, const char* signal);
+// The aftermath must have a guess.
+Failure describe_unlocated(const Aftermath& aftermath, const char* signal);
 // In one process's report, it takes the place of a guess at that fault, and of a warning about its launch.
 void add_located(Report& report, Failure located);
 

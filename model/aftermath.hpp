@@ -27,8 +27,9 @@ struct Aftermath {
   std::vector<PendingLaunch> launches;
   std::vector<MemoryObject> memory;   // live, and then released, the latest first
   std::vector<PointerFact> mappings;  // of the process
-  // What can be said with no dump. Only where the driver ended the process, so that no call met the fault.
+  // What can be said with no dump. Only where no call of the program's may have met the fault.
   std::optional<Cause> guess;
+  std::optional<int> error;  // where one of cuwhy's own calls met it
 };
 
 // Its launches and memory.

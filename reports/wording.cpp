@@ -165,7 +165,10 @@ std::string threads_text(const InKernel& inside) {
     return fmt::format(", {}block {}", inside.warp ? fmt::format("warp {} of ", *inside.warp) : "",
                        text_of(*inside.block));
   const std::string first = fmt::format(", thread {} of block {}", text_of(*inside.thread), text_of(*inside.block));
-  return inside.threads > 1 ? first + ", and " + counted(inside.threads - 1, "more thread") : first;
+  if (inside.threads <= 1) return first;
+  // A GPU stops the others before they come to it.
+  return fmt::format("{}, and {}{}", first, inside.ptx_line ? "" : "at least ",
+                     counted(inside.threads - 1, "more thread"));
 }
 
 std::string configuration_text(const InKernel& inside) {

@@ -29,12 +29,14 @@ Cause guess_at_fault(const State& state, Facts& facts) {
       wait.error,
       fmt::format("{} made a bad access, failed an assert or met another fault.", culprit_text(inquiry, suspects)));
   if (is_late) {
-    finding.because("it was the last launch, and with dumps armed a wait can succeed after a fault.",
-                    inquiry.site_of(suspects.launches.front()->origin));
+    finding
+        .because("it was the last launch, and with dumps armed a wait can succeed after a fault.",
+                 inquiry.site_of(suspects.launches.front()->origin))
+        .guess("a copy or a fill that came after it could be at fault in its place.");
   } else {
     add_launches(finding, inquiry, suspects, nullptr);
   }
-  finding.fix("run it without --locate, to learn the error.");
+  finding.fix("run it without --locate, where a call returns the error.");
   finding.cause.rule = "fault.kernel-stopped";
   return finding.cause;
 }

@@ -107,8 +107,7 @@ std::string plain_fix(const Overrun& overrun) {
     return fmt::format("make room for at least {}.", overrun.elements_text(overrun.highest + 1));
   }
   return fmt::format(
-      "find where the index comes from, and keep it in range: `assert(i >= 0 && i < {});` shows it on a "
-      "GPU too.",
+      "find where the index comes from, and keep it in range: `assert(i >= 0 && i < {});` stops at a bad one.",
       overrun.room);
 }
 

@@ -188,7 +188,8 @@ IncidentWords explain(const Joined& joined, Facts& facts) {
   }
   add_launches(finding, joined, scene);
   add_arguments(finding, joined, scene);
-  std::ranges::stable_partition(finding.cause.evidence, [](const Evidence& evidence) { return !evidence.guess; });
+  std::vector<Evidence>& evidence = finding.cause.evidence;
+  std::stable_partition(evidence.begin(), evidence.end(), [](const Evidence& each) { return !each.guess; });
   words.cause = std::move(finding.cause);
   return words;
 }

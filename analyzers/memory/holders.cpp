@@ -65,7 +65,8 @@ void find_callers(const std::vector<Holder*>& sharers, Facts& facts) {
 // Largest first.
 std::vector<Holder> holders_by_line(ByStack by_stack, Facts& facts) {
   std::map<std::string, std::vector<Holder*>> by_own_line;
-  for (auto& [frames, part] : by_stack) {
+  for (auto& entry : by_stack) {
+    Holder& part = entry.second;
     part.site = site_of(part.made, facts);
     if (python_sites(part.made.stack, facts).empty()) by_own_line[line_key(part.site)].push_back(&part);
   }

@@ -7,6 +7,6 @@
 namespace cuwhy {
 
 // Throws InputError with the reason alone: "it is not a GPU's core dump".
-DumpedFault fault_in_dump(Bytes dump);
+DumpedFault fault_in_dump(Bytes bytes);
 
 }  // namespace cuwhy

@@ -32,7 +32,8 @@ calls `cudaMalloc`, `host_buffer` `calloc`, `array_of` `cudaMallocArray` and `vo
 rule has several errors, the call and the runtime's version decide between them.
 
 A mistake for which no call fails is a finding. The `kernel.*` rules need `cuwhy run --simulate GPU`, which runs the
-kernels. For their examples a real GPU decided whether the program sees an error, and which."""
+kernels, or for a fault on a GPU `cuwhy run --locate`. For their examples a real GPU decided whether the program sees an
+error, and which."""
 
 
 def link(rule: Rule) -> str:

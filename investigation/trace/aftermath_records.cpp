@@ -95,7 +95,9 @@ static void from_json(const Json& json, MemoryObject& object) {
 }
 
 std::string aftermath_lines(const Aftermath& aftermath) {
-  std::string lines = record_line("aftermath", {{"calls", aftermath.calls}, {"guess", or_null(aftermath.guess)}});
+  std::string lines = record_line(
+      "aftermath",
+      {{"calls", aftermath.calls}, {"guess", or_null(aftermath.guess)}, {"error", or_null(aftermath.error)}});
   for (const PendingLaunch& launch : aftermath.launches) lines += record_line("pending", launch);
   for (const MemoryObject& object : aftermath.memory) lines += record_line("memory", object);
   for (const PointerFact& mapping : aftermath.mappings) lines += record_line("mapping", mapping);
@@ -106,6 +108,7 @@ void read_aftermath_record(std::string_view type, const Json& record, std::optio
   if (type == "aftermath") {
     read(required_member(record, "aftermath"), "calls", aftermath.emplace().calls);
     read(required_member(record, "aftermath"), "guess", aftermath->guess);
+    read(required_member(record, "aftermath"), "error", aftermath->error);
   }
   if (!aftermath) return;
   if (type == "pending") add(aftermath->launches, required<PendingLaunch>(record, "pending"));

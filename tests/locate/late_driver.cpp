@@ -31,10 +31,12 @@ int cuCtxPushCurrent_v2(void*) { return 0; }
 int cuCtxPopCurrent_v2(void**) { return 0; }
 int cuCtxSynchronize() { return 0; }
 
-// With FAULTS=early, calls meet the fault before the dump is written.
+// With FAULTS=early, calls meet the fault before the dump is written, and with FAULTS=undumped none ever is.
 int cuStreamCreate(void** stream, unsigned) {
   constexpr int kIllegalAddress = 700;
-  if (!has_faulted || std::getenv("FAULTS") != std::string_view("early")) return give<void*>(stream, &context);
+  const std::string_view when = has_faulted ? std::getenv("FAULTS") : "late";
+  if (when == "late") return give<void*>(stream, &context);
+  if (when == "undumped") return kIllegalAddress;
   std::thread([] {
     std::this_thread::sleep_for(std::chrono::milliseconds(300));
     __wrap_cudaDeviceSynchronize();

@@ -1,5 +1,6 @@
 """Under --locate, a fault that the driver meets only after the wait for its kernel has succeeded."""
 
+import json
 import sys
 
 import pytest
@@ -25,19 +26,38 @@ def ending_with(tmp_path):
     return lambda end, **more: run_located(tmp_path, ["--", sys.executable, "-c", PROGRAM + end], **variables, **more)
 
 
-@pytest.mark.parametrize("when", ["late", "early"])
+@pytest.mark.parametrize(("when", "error"), [("late", "SIGABRT"), ("early", "cudaErrorIllegalAddress")])
 @pytest.mark.parametrize("ending", ENDINGS)
-def test_it_is_met_before_the_context_ends(ending_with, ending, when):
+def test_it_is_met_before_the_context_ends(ending_with, ending, when, error):
     result = ending_with(ending, FAULTS=when)
     (failure,) = result.failures
-    assert (result.status, failure["error"]["name"]) == (134, "SIGABRT")
+    assert (result.status, failure["error"]["name"]) == (134, error)
     assert "a wait can succeed" in explanation(failure) and "no launch" not in explanation(failure)
+
+
+@pytest.mark.parametrize("ending", ["pass", "driver.cuCtxDestroy_v2(context)"])
+def test_it_fails_the_run_though_the_driver_never_ends_the_process(ending_with, ending):
+    result = ending_with(ending, FAULTS="undumped")
+    (failure,) = result.failures
+    assert (result.status, failure["error"]["name"]) == (1, "cudaErrorIllegalAddress")
+    assert [note for note in result.report["notes"] if "wrote no core dump" in note]
 
 
 @pytest.mark.parametrize("ending", ENDINGS[:2])
 def test_a_healthy_process_is_clean_and_has_no_more_calls(ending_with, ending):
     result = ending_with(ending)
     assert (result.status, result.report["calls"]) == (0, 4)
+
+
+def test_a_librarys_launch_has_its_callers_though_the_function_seems_only_to_set(ending_with, tmp_path):
+    flags = ["-shared", "-fPIC", "-fpatchable-function-entry=16", "-Wl,-soname,libcudnn.so.9"]
+    library = build_host("tests/locate/launching_library.cpp", *flags, name="libcudnn.so.9")
+    calls = f'ctypes.CDLL("libcuda.so.1", os.RTLD_GLOBAL); dnn = ctypes.CDLL("{library}")\n'
+    ending_with(calls + "dnn.cudnnScaleTensor(); dnn.cudnnSetTensor()", FAULTS="late", CUWHY_TRACE=tmp_path / "t.jsonl")
+    records = map(json.loads, (tmp_path / "t.jsonl").read_text().strip().splitlines())
+    origins = [record["pending"]["origin"] for record in records if record["type"] == "pending"]
+    depths = {origin["api"]: len(origin["stack"]) for origin in origins}
+    assert depths["cudnnSetTensor"] == depths["cudnnScaleTensor"] > 2
 
 
 def test_a_damaged_heap_beneath_the_driver_is_no_kernels_fault(ending_with):
