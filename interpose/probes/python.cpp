@@ -17,14 +17,14 @@
 namespace cuwhy {
 namespace {
 
-// Which words of _Py_DebugOffsets, the table that CPython keeps for debuggers, hold the offsets that a walk needs.
-struct OffsetWords {
-  unsigned long version;  // major and minor, as in Py_Version
+// For the versions that export no function that writes a traceback: 3.9, 3.10, 3.13 and 3.14.
+struct Offsets {
   std::size_t current_frame, previous, executable, filename, name, type;
 };
 
-// These two versions export no function that writes a traceback.
-constexpr std::array<OffsetWords, 2> kOffsetWords{{{0x30d, 23, 29, 30, 35, 36, 45}, {0x30e, 26, 32, 33, 40, 41, 51}}};
+// Which words of _Py_DebugOffsets, the table that CPython keeps for debuggers, hold them. By major and minor version.
+constexpr std::array<std::pair<unsigned long, Offsets>, 2> kOffsetWords{
+    {{0x30d, {23, 29, 30, 35, 36, 45}}, {0x30e, {26, 32, 33, 40, 41, 51}}}};
 constexpr std::size_t kFreeThreadedWord = 2;
 
 // None of these functions allocates or counts a reference.
@@ -108,35 +108,44 @@ std::string text_of(Address text) {
   return utf8;
 }
 
-std::vector<Site> walked_stack(Address thread, const OffsetWords& words) {
+std::vector<Site> walked_stack(Address thread, const Offsets& offsets) {
   constexpr Address kTagBits = 3;
-  const auto member = [](Address object, std::size_t word) {
+  const auto member = [](Address object, std::size_t offset) {
     Address value = 0;
-    return read_memory(object + interpreter.debug_offsets[word], &value, sizeof value) ? value : 0;
+    return read_memory(object + offset, &value, sizeof value) ? value : 0;
   };
   std::vector<Site> sites;
-  Address frame = member(thread, words.current_frame);
+  Address frame = member(thread, offsets.current_frame);
   // The frames between C and Python hold no code, and can be every other one.
   for (std::size_t steps = 0; frame && steps < 2 * kMostPythonFrames && sites.size() < kMostPythonFrames; ++steps) {
-    const Address code = member(frame, words.executable) & ~kTagBits;
-    if (member(code, words.type) == reinterpret_cast<Address>(interpreter.code_type)) {
+    const Address code = member(frame, offsets.executable) & ~kTagBits;
+    if (member(code, offsets.type) == reinterpret_cast<Address>(interpreter.code_type)) {
       sites.push_back(
-          {text_of(member(code, words.name)), text_of(member(code, words.filename)), interpreter.line_of(frame)});
+          {text_of(member(code, offsets.name)), text_of(member(code, offsets.filename)), interpreter.line_of(frame)});
     }
-    frame = member(frame, words.previous);
+    frame = member(frame, offsets.previous);
   }
   return sites;
 }
 
-const OffsetWords* offset_words() {
+std::optional<Offsets> offsets_to_walk() {
   const Interpreter& python = interpreter;
-  const bool walkable = python.version && python.debug_offsets && python.code_type && python.line_of &&
-                        python.text_length && python.character_at;
-  // With no GIL in the build, finding a line takes a lock.
-  if (!walkable || python.debug_offsets[kFreeThreadedWord] != 0) return nullptr;
-  const auto found = std::find_if(kOffsetWords.begin(), kOffsetWords.end(),
-                                  [&](const OffsetWords& words) { return words.version == *python.version >> 16; });
-  return found == kOffsetWords.end() ? nullptr : &*found;
+  if (!python.code_type || !python.line_of || !python.text_length || !python.character_at) return std::nullopt;
+  // Py_Version came with 3.11.
+  if (!python.version) {
+    const FrameLayout* layout = python_layout;
+    if (!layout) return std::nullopt;
+    return Offsets{layout->top,    layout->previous, layout->code, layout->file, layout->file + sizeof(Address),
+                   sizeof(Address)};
+  }
+  for (const auto& [version, words] : kOffsetWords) {
+    const std::uint64_t* table = python.debug_offsets;
+    // With no GIL in the build, finding a line takes a lock.
+    if (version != *python.version >> 16 || !table || table[kFreeThreadedWord] != 0) continue;
+    return Offsets{table[words.current_frame], table[words.previous], table[words.executable],
+                   table[words.filename],      table[words.name],     table[words.type]};
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -153,7 +162,7 @@ void find_python() {
     look_up(interpreter.version, "Py_Version");
     look_up(interpreter.debug_offsets, "_PyRuntime");
     look_up(interpreter.code_type, "PyCode_Type");
-    look_up(interpreter.line_of, "PyUnstable_InterpreterFrame_GetLine");
+    look_up(interpreter.line_of, interpreter.version ? "PyUnstable_InterpreterFrame_GetLine" : "PyFrame_GetLineNumber");
     look_up(interpreter.text_length, "PyUnicode_GetLength");
     look_up(interpreter.character_at, "PyUnicode_ReadChar");
     look_up(interpreter.is_running, "Py_IsInitialized");
@@ -170,9 +179,9 @@ Address python_thread() {
 std::optional<std::vector<Site>> python_stack() {
   const Address thread = python_thread();
   if (!thread) return std::nullopt;
-  const OffsetWords* words = offset_words();
-  if (!interpreter.dump_traceback && !words) return std::nullopt;
-  std::vector<Site> sites = interpreter.dump_traceback ? dumped_stack(thread) : walked_stack(thread, *words);
+  const std::optional<Offsets> offsets = offsets_to_walk();
+  if (!interpreter.dump_traceback && !offsets) return std::nullopt;
+  std::vector<Site> sites = interpreter.dump_traceback ? dumped_stack(thread) : walked_stack(thread, *offsets);
   // The interpreter's own frames, such as the one under a constructor, have no line and would pass for the user's.
   std::erase_if(sites, [](const Site& site) { return site.line <= 0; });
   return sites;

@@ -11,15 +11,6 @@
 
 namespace cuwhy {
 
-// Offsets in CPython's structures. They only tell one place from another: python_stack gives the names and lines.
-struct FrameLayout {
-  std::string_view version;
-  std::size_t top;                    // in the thread's state
-  std::optional<std::size_t> nested;  // where that leads to a structure that has the frame
-  std::size_t previous, code, instruction;
-  std::size_t file, first_line;  // in the code, whose address may be given to other code
-};
-
 constinit std::atomic<const FrameLayout*> python_layout = nullptr;
 
 namespace {
