@@ -53,7 +53,8 @@ def test_deb(packages, tmp_path):
     succeeds("dpkg-deb", "--extract", package, tmp_path / "root")
     prefix = tmp_path / "root/usr"
     check_main_job(prefix, tmp_path)
-    needed = re.findall(r"GLIBC_2\.(\d+)", succeeds("objdump", "-T", prefix / "bin/cuwhy", *prefix.rglob("*.so")))
+    versions = succeeds("readelf", "--version-info", prefix / "bin/cuwhy", *prefix.rglob("*.so"))
+    needed = re.findall(r"Name: GLIBC_2\.(\d+)\S* +Flags", versions)
     assert succeeds("dpkg-deb", "--field", package, "Depends") == f"libc6 (>= 2.{max(map(int, needed))})\n"
 
 
