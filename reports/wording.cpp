@@ -164,7 +164,7 @@ std::string threads_text(const InKernel& inside) {
   if (!inside.thread)
     return fmt::format(", {}block {}", inside.warp ? fmt::format("warp {} of ", *inside.warp) : "",
                        text_of(*inside.block));
-  const std::string first = fmt::format(", thread {} of block {}", text_of(*inside.thread), text_of(*inside.block));
+  std::string first = fmt::format(", thread {} of block {}", text_of(*inside.thread), text_of(*inside.block));
   if (inside.threads <= 1) return first;
   // A GPU stops the others before they come to it.
   return fmt::format("{}, and {}{}", first, inside.ptx_line ? "" : "at least ",
