@@ -119,6 +119,9 @@ extern const Meaning kMeanings[];
 inline const Meaning& meaning_of(Api api) { return kMeanings[static_cast<std::size_t>(std::min(api, Api::unlisted))]; }
 
 inline bool has_trait(Api api, Trait trait) { return (meaning_of(api).traits >> static_cast<int>(trait) & 1) != 0; }
+inline bool has_trait(const Function& function, Trait trait) {
+  return has_trait(function.listed() ? function.named : function.api, trait);
+}
 
 struct LibraryStatus {
   std::string_view name;

@@ -311,8 +311,7 @@ bool needs_stack(const Hook& hook) {
                         hook.wrapper == quick_call<sizeof(Address)>;
   if (is_quick) return is_stream_work(function.api);
   if (hook.changes_state || hook.may_start_kernel || function.of_runtime()) return true;
-  return function.of_library() ? is_librarys_work(Call(RawCall{.function = &function}))
-                               : !has_trait(function.named, Trait::Question);
+  return function.of_library() ? is_librarys_work(function) : !has_trait(function, Trait::Question);
 }
 
 }  // namespace

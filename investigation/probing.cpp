@@ -6,7 +6,7 @@ namespace cuwhy {
 namespace {
 
 bool computes(const Call& call) {
-  return is_librarys_work(call) || is_launch(call.api()) || call.api() == Api::cudaGraphLaunch;
+  return is_librarys_work(*call.function) || is_launch(call.api()) || call.api() == Api::cudaGraphLaunch;
 }
 
 // What a program does once it has its answer. Releases and waits may be its way out.

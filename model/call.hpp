@@ -34,7 +34,7 @@ struct Call : RawCall, Operands {
   std::optional<Value> get(Argument<Value> Op::*member) const {
     return is<Op>() ? static_cast<const std::optional<Value>&>(as<Op>().*member) : std::nullopt;
   }
-  bool has_trait(Trait trait) const { return cuwhy::has_trait(function->listed() ? named() : api(), trait); }
+  bool has_trait(Trait trait) const { return cuwhy::has_trait(*function, trait); }
 };
 
 namespace detail {

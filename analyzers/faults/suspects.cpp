@@ -45,7 +45,7 @@ const Call* unawaited_library_call(const Inquiry& inquiry) {
     if (call.failed()) continue;
     if (call.api() == Api::cudaDeviceSynchronize) latest = nullptr;
     const bool only_prepares = LibraryHandles::follows(call.api()) || call.function->interface == Interface::Nvrtc;
-    if (is_librarys_work(call) && !only_prepares) latest = earlier;
+    if (is_librarys_work(*call.function) && !only_prepares) latest = earlier;
   }
   return latest;
 }

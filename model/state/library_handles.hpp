@@ -7,11 +7,11 @@
 namespace cuwhy {
 
 // Whether it is a library's call that does more than ask, set or destroy something.
-inline bool is_librarys_work(const Call& call) {
+inline bool is_librarys_work(const Function& function) {
   constexpr std::string_view kHousekeeping =
       "*Set* *Destroy* *Free* *Abort *Desc*Create* *Create*Desc* *LayoutCreate *PreferenceCreate";
-  return call.function->of_library() && !call.has_trait(Trait::Question) &&
-         !fits_any(kHousekeeping, name_of(call.named()));
+  return function.of_library() && !has_trait(function, Trait::Question) &&
+         !fits_any(kHousekeeping, name_of(function.named));
 }
 
 class LibraryHandles {
