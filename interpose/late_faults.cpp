@@ -12,7 +12,6 @@ namespace cuwhy {
 namespace {
 
 constinit std::atomic<bool> has_launched = false;
-constinit std::atomic<bool> has_met_fault = false;
 
 std::set<Address> contexts_ended_by(const RawCall* ending, const DriverApi& driver) {
   std::set<Address> contexts;
@@ -37,7 +36,7 @@ void expect_late_faults() {
 
 void await_late_faults(const RawCall* ending) {
   using namespace std::chrono_literals;
-  if (!has_launched || has_met_fault || !session().can_take_lock()) return;
+  if (!has_launched || !session().can_take_lock()) return;
   const DriverApi* driver = nullptr;
   bool may_be_busy = false;
   session().look([&](const State& state, const DriverApi* usable) {
@@ -53,7 +52,6 @@ void await_late_faults(const RawCall* ending) {
   for (const Address context : contexts_ended_by(ending, *driver)) {
     const cudaError error = driver->run_some_kernel(context, may_be_busy ? 1s : 120s);
     if (!is_lasting(error)) continue;
-    has_met_fault = true;
     session().met_late_fault(error);
     // Calls can meet a fault while its dump is still being written, and the driver crashes if the process exits then.
     return std::this_thread::sleep_for(5s);

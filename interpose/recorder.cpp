@@ -341,6 +341,7 @@ void Recorder::forked() {
   facts_.forget_all();
   investigation_.forked();
   running_kernel_.reset();
+  late_error_.reset();
   kernels_written_ = {};
   calls_written_ = failed_calls_ = failed_calls_due_ = 0;
   investigation_.report().exit_status.reset();

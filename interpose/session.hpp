@@ -60,7 +60,8 @@ class Session {
   // The same, when the driver has written its core dump.
   void ended_by_driver();
   void note_death(int signal) const { recorder_.note_death(128 + signal); }
-  // One of cuwhy's own calls has met a kernel's fault, so the driver should soon end the process.
+  // One of cuwhy's own calls has met a kernel's fault, so the driver should soon end the process. It is then left
+  // alone.
   void met_late_fault(cudaError error);
 
   bool keeps_count() const { return recorder_.has_written_report() && can_take_lock(); }
