@@ -1,7 +1,7 @@
 """A dump is joined to the launch and the memory. The dumps are made up, so that each can show one thing."""
 
 import pytest
-from support.staged_faults import access_dump, ended, explanation, kernel_code, line_of
+from support.staged_faults import Ended, access_dump, ended, explanation, kernel_code, line_of, recorded
 
 FAR = 4 << 33
 WARP = range(32)
@@ -81,6 +81,14 @@ def test_the_very_launch_is_found(tmp_path, scene, number):
     failure = process.fault("fill", "STG", floats_from(process.words("fill")[0] + FAR), number)
     assert failure["site"]["line"] == failure["in_kernel"]["launch_site"]["line"] == line_of(f"launch: {scene}")
     assert ("a node of a graph" in explanation(failure)) == scene.endswith("graph")
+
+
+def test_launches_that_nothing_tells_apart_are_both_named(tmp_path):
+    # The stand-in would end this process at its first wait, so the trace is a real GPU's. Its driver left no dump.
+    (tmp_path / "alike.jsonl").write_bytes(recorded()["13.0-alike.jsonl"])
+    failure = Ended(tmp_path / "alike.jsonl").fault("count", ("RED", "ATOM"), {0: FAR})
+    assert failure["site"]["line"] is None
+    assert all(f"@{line_of(f'launch: {name}')}" in explanation(failure) for name in ("alike", "alike_again"))
 
 
 def test_a_launch_that_was_not_seen_is_not_made_up(tmp_path):

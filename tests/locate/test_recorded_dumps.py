@@ -1,21 +1,13 @@
 """Dumps that a real GPU wrote of test_programs/locate/faults.cu, with what their processes left. See real_gpu.py."""
 
-import functools
 import json
 
 import pytest
-from recording.archives import read_fixture
-from support.programs import ROOT
 from support.running import checked_report, cuwhy
-from support.staged_faults import explanation, line_of
+from support.staged_faults import explanation, line_of, recorded
 
 FAR = 4 << 33
 BUILDS = ["13.0", "11.8", "from-ptx", "linked", "debug"]
-
-
-@functools.cache
-def recorded():
-    return read_fixture(ROOT / "tests/fixtures/located/faults.tar.xz")
 
 
 @pytest.fixture

@@ -7,9 +7,10 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
+from recording.archives import read_fixture
 from support.disassembly import disassembled
 from support.dumps import Lane, core_dump, loaded
-from support.programs import build, build_host, line_ending
+from support.programs import ROOT, build, build_host, line_ending
 from support.running import STAND_IN_DRIVER, checked_report, cuwhy
 
 SOURCE = "test_programs/locate/faults.cu"
@@ -18,6 +19,11 @@ ILLEGAL_ADDRESS = 14
 
 def line_of(mark):
     return line_ending(SOURCE, f"// {mark}")
+
+
+@functools.cache
+def recorded():
+    return read_fixture(ROOT / "tests/fixtures/located/faults.tar.xz")
 
 
 def dumping_driver():
