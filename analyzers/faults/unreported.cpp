@@ -32,7 +32,7 @@ Cause guess_at_fault(const State& state, Facts& facts) {
     finding
         .because("it was the last launch, and with dumps armed a wait can succeed after a fault.",
                  inquiry.site_of(suspects.launches.front()->origin))
-        .guess("a copy or a fill that came after it could be at fault in its place.");
+        .guess("if a copy or a fill came after it, that may be at fault in its place.");
   } else {
     add_launches(finding, inquiry, suspects, nullptr);
   }
