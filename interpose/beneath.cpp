@@ -35,18 +35,23 @@ RawCall call_at(const ThreadRecord& thread, const EntryFrame& frame, const Hook&
   aside([&] { session().follow_inside(launch, *thread.running); });
 }
 
-}  // namespace
-
-Word watched_call(ThreadRecord& thread, const EntryFrame& frame, const Hook& hook) {
-  const Word result = forward(hook, frame);
-  if (static_cast<int>(result) == 0 && is_launch(hook.function->api) && session().locates())
-    follow_launch(thread, frame, hook);
-  if (static_cast<int>(result) == 0 || hook.function->returns != Returns::Error) return result;
+[[gnu::noinline]] void keep_if_telling(ThreadRecord& thread, const EntryFrame& frame, const Hook& hook, Word result) {
   RawCall& kept = thread.beneath;
-  if (kept.function && lasts(kept)) return result;
+  if (hook.function->returns != Returns::Error || (kept.function && lasts(kept))) return;
   RawCall call = call_at(thread, frame, hook);
   read_result(call, result);
   if (is_telling(call)) kept = call;
+}
+
+}  // namespace
+
+Word watched_call(const EntryFrame& frame, const Hook& hook) {
+  const Word result = forward(hook, frame);
+  if (static_cast<int>(result) != 0) {
+    keep_if_telling(*this_thread, frame, hook, result);
+  } else if (hook.may_start_kernel && is_launch(hook.function->api)) {
+    follow_launch(*this_thread, frame, hook);
+  }
   return result;
 }
 

@@ -8,7 +8,7 @@
 namespace cuwhy {
 
 // Makes the call, and keeps it in `thread.beneath` if its failure may be the cause.
-Word watched_call(ThreadRecord& thread, const EntryFrame& frame, const Hook& hook);
+Word watched_call(const EntryFrame& frame, const Hook& hook);
 // For a library's call that has failed: it takes on the error of the call beneath, or else that one is forgotten.
 void settle_beneath(ThreadRecord& thread, RawCall& call);
 

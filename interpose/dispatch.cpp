@@ -56,7 +56,7 @@ void keep_compiler_log(ThreadRecord& thread, const Hook& hook, Address program) 
 }
 
 Word make_call(ThreadRecord& thread, const EntryFrame& frame, const Hook& hook) {
-  if (!hook.function->of_library()) return forward(hook, frame);
+  if (!hook.of_library) return forward(hook, frame);
   thread.beneath.function = nullptr;
   thread.watches_beneath = true;
   const Word result = forward(hook, frame);
@@ -163,7 +163,7 @@ bool is_on_its_own(const ThreadRecord* thread) {
 [[gnu::noinline]] Word locked_call(const EntryFrame& frame, const Hook& hook) {
   ThreadRecord* thread = caller(frame);
   if (thread) return locked_call_of(*thread, frame, hook);
-  return this_thread->watches_beneath ? watched_call(*this_thread, frame, hook) : forward(hook, frame);
+  return this_thread->watches_beneath ? watched_call(frame, hook) : forward(hook, frame);
 }
 
 [[gnu::noinline]] Word end_failed_call(ThreadRecord& thread, const EntryFrame& frame, const Stack* launch_place,
@@ -193,6 +193,25 @@ Word quick_call(const EntryFrame& frame, const Hook& hook) {
                 kResultBytes);
     call.kept = 1;
   }
+  end_call(*thread);
+  return result;
+}
+
+// For a library's function, one that is not in the table, and a question of the driver's with larger results.
+template <bool kIsListed>
+Word quick_call_of_any_form(const EntryFrame& frame, const Hook& hook) {
+  ThreadRecord* thread = this_thread;
+  if (!is_on_its_own(thread)) [[unlikely]] {
+    return locked_call(frame, hook);
+  }
+  RawCall& call = begin_call(*thread, frame, hook, thread->next_call());
+  if (kIsListed) keep_stack_words(call, frame);
+  if (hook.keeps_stack) call.stack = thread->stacks.of(frame, thread->stack);
+  const Word result = make_call(*thread, frame, hook);
+  if (static_cast<int>(result) != 0) [[unlikely]] {
+    return end_failed_call(*thread, frame, nullptr, result);
+  }
+  if (kIsListed) keep_results(call, live_stack(*thread, frame));
   end_call(*thread);
   return result;
 }
@@ -274,27 +293,30 @@ bool may_start_kernel(const Function& function) {
   return is_launch(function.api) || function.api == Api::cudaGraphLaunch || function.of_library();
 }
 
-decltype(Hook::wrapper) wrapper_for(const Function& function, bool changes_state) {
+Wrapper wrapper_for(const Function& function, bool changes_state) {
   const auto pointees = function.pointees;
   if (function.api == Api::cuGetExportTable) return export_table_call;
   if (function.api == Api::cudaGetExportTable) return runtimes_table_call;
   const auto is_text = [](const Field& field) { return field.kind == FieldKind::String; };
-  if (passes_all(function) || std::ranges::any_of(function.fields, is_text)) return locked_call;
+  if (std::ranges::any_of(function.fields, is_text)) return locked_call;
   if (function.api == Api::cudaPushCallConfiguration) return push_configuration;
   if (function.api == Api::cudaPopCallConfiguration) return pop_configuration;
   if (session().locates() && (may_start_kernel(function) || may_end_context(function.api))) return locked_call;
+  if (!function.listed()) return changes_state ? locked_call : quick_call_of_any_form<false>;
   if (is_launch(function.api)) return journaled_launch;
   const auto is_result = [](const Pointee& pointee) { return pointee.role == PointeeRole::Out; };
   if (function.internal() || function.api == Api::cudaSetDevice || function.returns != Returns::Error ||
-      function.stack_words > 0 || !std::all_of(pointees.begin(), pointees.end(), is_result)) {
+      !std::all_of(pointees.begin(), pointees.end(), is_result)) {
     return locked_call;
   }
+  if (function.of_library()) return changes_state ? locked_call : quick_call_of_any_form<true>;
+  if (function.stack_words > 0) return locked_call;
   if (changes_state) return MemoryState::follows(function.api) ? journaled_memory_call : locked_call;
   if (fills_bytes(function.named)) return function.field("pitch") ? fill_call<2> : fill_call<1>;
   if (pointees.empty()) return quick_call<0>;
-  if (pointees.size() > 1 || !is_certain_result(function, pointees[0])) return locked_call;
-  if (function.api == Api::cuCtxGetCurrent) return quick_call<sizeof(Address)>;
-  return pointees[0].size == sizeof(int) ? quick_call<sizeof(int)> : locked_call;
+  if (pointees.size() == 1 && is_certain_result(function, pointees[0]) && pointees[0].size == sizeof(int))
+    return quick_call<sizeof(int)>;
+  return function.of_driver() && has_trait(function, Trait::Question) ? quick_call_of_any_form<true> : locked_call;
 }
 
 // A framework's allocations all come from one line of its own, and so do its launches.
@@ -307,9 +329,7 @@ bool needs_python_place(const Function& function) {
 // Of a call that succeeds. Frameworks ask the driver and set up a library's descriptors many times for each kernel.
 bool needs_stack(const Hook& hook) {
   const Function& function = *hook.function;
-  const bool is_quick = hook.wrapper == quick_call<0> || hook.wrapper == quick_call<sizeof(int)> ||
-                        hook.wrapper == quick_call<sizeof(Address)>;
-  if (is_quick) return is_stream_work(function.api);
+  if (hook.wrapper == quick_call<0> || hook.wrapper == quick_call<sizeof(int)>) return is_stream_work(function.api);
   if (hook.changes_state || hook.may_start_kernel || function.of_runtime()) return true;
   return function.of_library() ? is_librarys_work(function) : !has_trait(function, Trait::Question);
 }
@@ -329,6 +349,7 @@ Hook make_hook(const Function& function, std::uint8_t runtime, int version) {
             .runtime = runtime,
             .changes_state = changes_state,
             .passes_all = passes_all(function),
+            .of_library = function.of_library(),
             .keeps_python_place = needs_python_place(function),
             .may_start_kernel = session().locates() && may_start_kernel(function),
             .may_end_context = session().locates() && may_end_context(function.api)};
@@ -336,13 +357,14 @@ Hook make_hook(const Function& function, std::uint8_t runtime, int version) {
   return hook;
 }
 
-bool cuwhy_is_traced(const EntryFrame& frame, const Hook& hook) {
+Wrapper cuwhy_choose_wrapper(const EntryFrame& frame, const Hook& hook) {
   ThreadRecord* thread = this_thread;
   if (thread && thread->running && is_still_running(*thread, frame))
-    return thread->watches_beneath && hook.function->of_driver();
+    return thread->watches_beneath && !hook.of_library ? watched_call : nullptr;
+  if (thread && thread->last_caller.holds(frame.return_address)) return hook.wrapper;
   const std::optional<OtherCode> code = other_code_around(frame.return_address);
   if (code && thread) thread->last_caller = *code;
-  return code.has_value();
+  return code ? hook.wrapper : nullptr;
 }
 
 }  // namespace cuwhy

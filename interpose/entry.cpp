@@ -88,13 +88,13 @@ cuwhy_enter_driver:
   mov %rbp, 128(%rsp)
   lea 80(%rsp), %rdi
   mov %r11, %rsi
-  call cuwhy_is_traced
+  call cuwhy_choose_wrapper
   mov 64(%rsp), %r11
-  test %al, %al
+  test %rax, %rax
   jz 2f
   lea 80(%rsp), %rdi
   mov %r11, %rsi
-  call *(%r11)
+  call *%rax
   .cfi_remember_state
   add $136, %rsp
   .cfi_adjust_cfa_offset -136

@@ -14,15 +14,20 @@ struct LogFunctions {
   int (*text)(Address program, char* log) = nullptr;
 };
 
-// One function of one runtime, driver or library.
-struct Hook {
-  std::uint64_t (*wrapper)(const EntryFrame& frame, const Hook& hook) = nullptr;  // first, for cuwhy_enter
+struct Hook;
+using Wrapper = std::uint64_t (*)(const EntryFrame& frame, const Hook& hook);
+
+// One function of one runtime, driver or library. It repeats what a successful call needs of `function`: between a
+// framework's calls the caches go cold, and each line that is read costs more than the wrapper's work.
+struct alignas(64) Hook {
+  Wrapper wrapper = nullptr;  // first, for cuwhy_enter
   const Function* function = nullptr;
   void* original = nullptr;  // runs the function as it was
   int runtime_version = 0;
   std::uint8_t runtime = 0;
   bool changes_state = false;  // when it succeeds, and no capture is open
   bool passes_all = false;     // see forward_all
+  bool of_library = false;
   bool keeps_stack = false;
   bool keeps_python_place = false;
   bool may_start_kernel = false;  // only under --locate, as is the next
@@ -32,9 +37,9 @@ struct Hook {
 
 // A redirected entry jumps here, with its arguments and the stack untouched and its Hook in r11.
 extern "C" void cuwhy_enter();
-// The same for the driver and the libraries. It first asks this whether the wrapper is to see the call.
+// The same for the driver and the libraries. It first asks which wrapper is to see the call, if any.
 extern "C" void cuwhy_enter_driver();
-extern "C" bool cuwhy_is_traced(const EntryFrame& frame, const Hook& hook);
+extern "C" Wrapper cuwhy_choose_wrapper(const EntryFrame& frame, const Hook& hook);
 
 // For the binding. None of these calls the dynamic loader.
 std::uint8_t add_runtime(const RuntimeInfo& runtime);

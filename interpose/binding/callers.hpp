@@ -19,13 +19,18 @@ struct Callers {
 
 // For the binding.
 void publish(Callers callers);
+extern "C" constinit std::atomic<const Callers*> cuwhy_callers;
+
 // Addresses with no code of NVIDIA's, for as long as `callers` is the one that is published.
 struct OtherCode {
   Address start = 0;
   Address size = 0;
   const Callers* callers = nullptr;
+
+  bool holds(Address address) const {
+    return address - start < size && callers == cuwhy_callers.load(std::memory_order_relaxed);
+  }
 };
-extern "C" constinit std::atomic<const Callers*> cuwhy_callers;
 // Empty where that address is in NVIDIA's code. Any thread may ask at any time.
 std::optional<OtherCode> other_code_around(Address return_address);
 // For other code that asks the driver for one of its private tables: that is NVIDIA's, linked in where it was not
