@@ -1,19 +1,17 @@
 """Records the faults of test_programs/locate on an sm_90 GPU.
 
-real_gpu.py pack FOLDER     builds the programs, and puts them in FOLDER with cuwhy and a script
-FOLDER/run ARCHIVE          on the machine with the GPU
-real_gpu.py keep ARCHIVE    stores the dumps, what their processes left, and each one's error when run bare
+real_gpu.py pack FOLDER               builds the programs, and puts them in FOLDER with cuwhy and a script
+FOLDER/run ARCHIVE                    on the machine with the GPU
+real_gpu.py keep ARCHIVE [NAME...]    stores the dumps, what their processes left, and each one's error when run bare
 """
 
-import io
-import lzma
 import shutil
 import struct
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
+from recording.archives import read_fixture, write_fixture
 from support.dumps import IMAGE, ORIGINAL_IMAGE, SECTION
 from support.programs import ROOT, nvcc, toolkit
 from support.running import BUILD
@@ -75,23 +73,16 @@ def without_drivers_code(dump):
     return bytes(dump)
 
 
-def keep(archive):
-    FIXTURE.parent.mkdir(exist_ok=True)
-    with (
-        tarfile.open(archive) as run,
-        lzma.open(FIXTURE, "wb", preset=9) as packed,
-        tarfile.open(fileobj=packed, mode="w") as kept,
-    ):
-        for member in run:
-            path = Path(member.name)
-            if path.suffix not in (".core", ".jsonl", ".bare"):
-                continue
-            data = run.extractfile(member).read()
-            data = without_drivers_code(data) if path.suffix == ".core" else data
-            entry = tarfile.TarInfo(path.parts[0].removesuffix(".bare") + path.suffix)
-            entry.size = len(data)
-            kept.addfile(entry, io.BytesIO(data))
+def keep(archive, *names):
+    """Where a wild address lands differs from run to run, so a recording can be renewed by itself."""
+    files = {name: data for name, data in read_fixture(FIXTURE).items() if names and Path(name).stem not in names}
+    for member, data in read_fixture(archive).items():
+        path = Path(member)
+        name = path.parts[0].removesuffix(".bare")
+        if path.suffix in (".core", ".jsonl", ".bare") and (not names or name in names):
+            files[name + path.suffix] = without_drivers_code(data) if path.suffix == ".core" else data
+    write_fixture(FIXTURE, files)
 
 
 if __name__ == "__main__":
-    {"pack": pack, "keep": keep}[sys.argv[1]](Path(sys.argv[2]).resolve())
+    {"pack": pack, "keep": keep}[sys.argv[1]](Path(sys.argv[2]).resolve(), *sys.argv[3:])

@@ -52,6 +52,7 @@ SCENES = [
     ("shared_array", "tile_up", "kernel.out-of-bounds", "shared memory"),
     ("trap", "give_up", "kernel.trap", "trap"),
     ("loop_of_loads", "sum_rows", "fault.bad-access", "do not prove which address"),
+    ("loop_of_stores", "spread", "fault.bad-access", "do not prove which address"),
 ]
 
 
@@ -101,7 +102,7 @@ def test_a_function_has_its_caller(located, build):
     ]
 
 
-@pytest.mark.parametrize("build", ["13.0", "11.8", "linked"])
+@pytest.mark.parametrize("build", BUILDS[:-1])
 def test_an_inlined_function_has_its_callers(located, build):
     assert frames_of(located("inlined", build)) == [
         ("put", line_of("fault: put")),
