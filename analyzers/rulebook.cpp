@@ -90,7 +90,11 @@ const std::vector<Rule>& all_rules() {
                            captured_event_rules,
                            capture_call_rules,
                            captured_wait_rules,
-                           library_argument_rules,
+                           library_handle_rules,
+                           matrix_rules,
+                           transform_rules,
+                           generator_rules,
+                           compilation_rules,
                            library_surrounding_rules,
                            kernel_rules,
                            warning_rules}) {

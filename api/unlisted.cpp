@@ -63,8 +63,12 @@ bool may_name_unlisted(std::string_view pattern) {
 }
 
 const Function* function_named(std::string_view symbol) {
+  const Function* listed = find_function(symbol, kNewestKnownRuntime);
+  return listed ? listed : unlisted_function(symbol);
+}
+
+const Function* unlisted_function(std::string_view symbol) {
   static auto* const by_symbol = new std::unordered_map<std::string_view, const Function*>;
-  if (const Function* listed = find_function(symbol, kNewestKnownRuntime)) return listed;
   if (const auto found = by_symbol->find(symbol); found != by_symbol->end()) return found->second;
   const std::optional<Interface> interface = interface_of(symbol);
   const std::size_t index = by_symbol->size();

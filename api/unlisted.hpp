@@ -13,6 +13,8 @@ std::optional<Interface> interface_of(std::string_view symbol);
 // library's has its first argument, which is mostly a handle, as its one field.
 // Null where it has no interface, and past the limit. Only one thread may call it at a time.
 const Function* function_named(std::string_view symbol);
+// The same, even if it has a row: an older trace may be from before that.
+const Function* unlisted_function(std::string_view symbol);
 
 // Whether a user's pattern, with * and ?, starts as the name of such a function does.
 bool may_name_unlisted(std::string_view pattern);

@@ -4,6 +4,7 @@
 #include "interpose/pointees.hpp"
 #include "interpose/running_call.hpp"
 #include "interpose/session.hpp"
+#include "model/copy.hpp"
 
 namespace cuwhy {
 namespace {
@@ -15,6 +16,7 @@ bool is_telling(const RawCall& call) {
       cudaErrorJitCompilerNotFound,  cudaErrorUnsupportedPtxVersion,    cudaErrorJitCompilationDisabled,
       cudaErrorContextIsDestroyed,   cudaErrorStreamCaptureUnsupported, cudaErrorStreamCaptureInvalidated,
       cudaErrorStreamCaptureImplicit};
+  if (is_copy_or_fill(call.api()) && call.error == cudaErrorInvalidValue) return true;
   return call.api() == Api::cuInit || lasts(call) || std::ranges::count(kErrors, call.error) > 0;
 }
 
@@ -40,7 +42,9 @@ RawCall call_at(const ThreadRecord& thread, const EntryFrame& frame, const Hook&
   if (hook.function->returns != Returns::Error || (kept.function && lasts(kept))) return;
   RawCall call = call_at(thread, frame, hook);
   read_result(call, result);
-  if (is_telling(call)) kept = call;
+  if (!is_telling(call)) return;
+  if (is_copy_or_fill(call.api())) keep_inputs(call, live_stack(thread, frame));
+  kept = call;
 }
 
 }  // namespace

@@ -128,6 +128,23 @@ std::string misfit_text(const Target& target, int capability) {
   return fmt::format("{} is machine code for compute capability {}.x alone", name, target.architecture / 10);
 }
 
+int first_ptx_version(const Target& target) {
+  constexpr auto kFirstVersions = std::to_array<std::pair<int, int>>({{70, 60},
+                                                                      {72, 61},
+                                                                      {75, 63},
+                                                                      {80, 70},
+                                                                      {86, 71},
+                                                                      {87, 74},
+                                                                      {89, 78},
+                                                                      {90, 78},
+                                                                      {100, 86},
+                                                                      {103, 88},
+                                                                      {120, 87},
+                                                                      {121, 88}});
+  const auto* known = std::ranges::find(kFirstVersions, target.architecture, &std::pair<int, int>::first);
+  return known == kFirstVersions.end() ? 0 : known->second;
+}
+
 std::string gencode_flag(int capability) {
   return fmt::format("-gencode arch=compute_{},code=sm_{}", virtual_architecture(capability), capability);
 }

@@ -35,6 +35,9 @@ const Target* best_target(std::span<const Target> targets, int capability, int d
 // Why a target of Fit::None does not run: "sm_75 is machine code for compute capability 7.x alone".
 std::string misfit_text(const Target& target, int capability);
 
+// The version of PTX that brought this target. 0 where that is not known.
+int first_ptx_version(const Target& target);
+
 // "-gencode arch=compute_90,code=sm_90": machine code for that GPU.
 std::string gencode_flag(int capability);
 // "-gencode arch=compute_86,code=compute_86": PTX for that GPU and all later ones.

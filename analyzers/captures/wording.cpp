@@ -1,4 +1,5 @@
 #include "analyzers/captures/checks.hpp"
+#include "analyzers/driver/twins.hpp"
 #include "base/text.hpp"
 #include "model/call_text.hpp"
 
@@ -48,10 +49,11 @@ std::string captured_stream_text(const Inquiry& inquiry, const CapturedStream& s
 Finding& add_capture(Finding& finding, const Inquiry& inquiry, const StreamCapture& capture) {
   const Call& call = inquiry.call;
   const Origin& begun = capture.begun();
+  const std::string mode = enum_text("cudaStreamCaptureMode", capture.mode);
   finding.because(fmt::format("{} began the capture in {}{}, with {}.", name_of(begun.api),
                               captured_stream_text(inquiry, capture.origin()),
                               begun.thread == call.thread ? "" : fmt::format(" on thread {}", begun.thread),
-                              enum_text("cudaStreamCaptureMode", capture.mode)),
+                              is_drivers(begun.api) ? drivers_word(mode) : mode),
                   inquiry.site_of(begun));
   const CapturedStream* own = capture.find(stream_key(stream_of(call), call.thread));
   if (own && own != &capture.origin()) {

@@ -168,6 +168,13 @@ std::optional<Finding> no_code_for_gpu(const Inquiry& inquiry) {
 std::optional<Finding> invalid_ptx(const Inquiry& inquiry) {
   const std::optional<Load> load = load_of(inquiry);
   if (!load || too_new_ptx(*load) || no_code_for_gpu(inquiry)) return std::nullopt;
+  if (const Target* ptx = load->bare_ptx(); ptx && ptx->ptx_version && ptx->ptx_version < first_ptx_version(*ptx)) {
+    const std::string target = sm_name(ptx->architecture) + ptx->suffix, first = dotted(first_ptx_version(*ptx));
+    return refusal(inquiry, cudaErrorInvalidPtx,
+                   fmt::format("the PTX has .version {}, and its .target {} came only with {}.",
+                               dotted(ptx->ptx_version), target, first))
+        .fix(fmt::format("write .version {}, or name an older target: PTX runs on later GPUs too.", first));
+  }
   const std::string& mistake = load->image.problem;
   const bool was_refused = inquiry.call.error == cudaErrorInvalidPtx && inquiry.call.is<op::LoadCode>();
   const std::vector<std::string> log = errors_in_log(was_refused ? inquiry.facts.compiler_log().value_or("") : "");

@@ -125,14 +125,6 @@ constexpr auto kWords = std::to_array<Words>({
     {"cudaStreamPerThread", "CU_STREAM_PER_THREAD"},
 });
 
-std::string_view drivers_word(std::string_view word) {
-  if (const auto* known = std::ranges::find(kWords, word, &Words::runtime); known != kWords.end()) return known->driver;
-  for (const Function& function : all_functions()) {
-    if (function.of_driver() && name_of(function.api) == word) return name_of(function.named);
-  }
-  return word;
-}
-
 // `kept` has the earlier calls that the explanation points to, which may well be the runtime's.
 void translate(std::string& text, const std::string& kept) {
   constexpr std::string_view kInName = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
@@ -146,6 +138,14 @@ void translate(std::string& text, const std::string& kept) {
 }
 
 }  // namespace
+
+std::string_view drivers_word(std::string_view word) {
+  if (const auto* known = std::ranges::find(kWords, word, &Words::runtime); known != kWords.end()) return known->driver;
+  for (const Function& function : all_functions()) {
+    if (function.of_driver() && name_of(function.api) == word) return name_of(function.named);
+  }
+  return word;
+}
 
 bool holds_for_driver(const Rule& rule) { return fits_any(kSharedRules, rule.id); }
 

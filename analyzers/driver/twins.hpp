@@ -7,6 +7,8 @@ namespace cuwhy {
 
 // Whether a rule of the runtime's is about a check that the driver makes, and so holds for its twins of those calls.
 bool holds_for_driver(const Rule& rule);
+// For a function or a constant of the runtime's. Any other word stays as it is.
+std::string_view drivers_word(std::string_view word);
 // Gives it the driver's error, and the driver's names for functions and constants.
 void put_in_drivers_words(Finding& finding, const Call& call);
 void put_in_drivers_words(Cause& cause);

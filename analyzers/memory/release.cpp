@@ -78,7 +78,7 @@ Answer already_released(const Inquiry& inquiry) {
   if (pointer.kind != PointerKind::Released || !pointer.allocation->released) return std::nullopt;
   const Api release = pointer.allocation->released->api;
   Finding finding = about_pointer(inquiry, pointer, "");
-  if (has_trait(release, Trait::Resets)) {
+  if (has_trait(release, Trait::Resets) || can_be<op::ChangeContext>(release)) {
     return finding.fix(fmt::format(
         "call {} last, after every release; mind destructors that run at the end of its scope.", name_of(release)));
   }

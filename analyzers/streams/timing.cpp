@@ -66,7 +66,7 @@ std::optional<Finding> timing_disabled(const Inquiry& inquiry) {
         .fix((event->flags & cudaEventInterprocess) != 0
                  ? "time with a second event from cudaEventCreate: one that is shared between processes cannot keep "
                    "time."
-                 : "create it without cudaEventDisableTiming, for example with cudaEventCreate.");
+                 : "create it without cudaEventDisableTiming.");
   }
   return std::nullopt;
 }

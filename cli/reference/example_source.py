@@ -35,13 +35,13 @@ class Example:
     def tested_with(self) -> str:
         if library := self.need("library"):
             # One that needs a stand-in where there is no GPU is recorded with the real library on one.
-            return {"stand-in": "gpu", "mixed": "stand-in library"}.get(library, "real library")
+            return {"stand-in": "gpu", "gpu": "gpu", "mixed": "stand-in library"}.get(library, "real library")
         return "simulation" if self.need("simulate") else "stand-in driver" if self.need("driver") else "gpu"
 
     @property
     def machines_fault(self) -> str:
         """Empty where the mistake is in the code."""
-        if self.need("library") not in ("", "real", "stand-in"):
+        if self.need("library") not in ("", "real", "stand-in", "gpu"):
             return f"library: {self.need('library')}"
         return self.need("driver") and f"driver: {self.need('driver')}"
 

@@ -145,7 +145,9 @@ void read_stack(const Value& record, std::vector<Address>& stack, Stack& innermo
 const Function& function_in(const Value& record, int runtime_version) {
   const std::string_view symbol = text_in(required(record, member(record, "symbol") ? "symbol" : "api"));
   const Function* function = find_function(symbol, runtime_version);
-  if (!function) function = function_named(symbol);
+  const Value* arguments = member(record, "arguments");
+  const bool had_no_row = function && function->of_library() && arguments && member_at(*arguments, "first");
+  if (!function || had_no_row) function = had_no_row ? unlisted_function(symbol) : function_named(symbol);
   if (!function) throw InputError(fmt::format("this cuwhy does not know the function '{}'", symbol.substr(0, 80)));
   return *function;
 }

@@ -111,7 +111,7 @@ class Replay {
     if (traced.is_beneath) {
       beneath_ = traced.call;
       // Its lists are lent only until the next line.
-      beneath_->kept = 0;
+      if (!traced.lists.empty()) beneath_->kept = 0;
       return;
     }
     std::deque<RawCall>& history = history_of(traced.call.thread);

@@ -366,3 +366,26 @@ EXAMPLE(loaded_kernel_writes_to_null, "kernel.null-pointer", "mark") {
   SETUP(cuLaunchKernel(mark_in(new_module()), 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
   OBSERVE(cuCtxSynchronize());
 }
+
+EXAMPLE(version_older_than_target, "module.invalid-ptx", "7\\.0 sm_90 7\\.8") {
+  new_context();
+  CUmodule module;
+  OBSERVE(cuModuleLoadData(&module, ptx(EITHER("7.0", "7.8"), "sm_90").c_str()));
+}
+
+EXAMPLE(copy_past_a_modules_variable, "copy.exceeds-allocation", "2880 360") {
+  new_context();
+  CUmodule module;
+  SETUP(cuModuleLoadData(&module, (ptx() + ".visible .global .align 4 .b8 palette[360];\n").c_str()));
+  CUdeviceptr palette;
+  size_t bytes;
+  SETUP(cuModuleGetGlobal(&palette, &bytes, module, "palette"));
+  OBSERVE(cuMemcpyHtoD(palette, host_buffer(2880), EITHER(2880, bytes)));
+}
+
+EXAMPLE(freed_after_its_context, "memory.already-released", "cuCtxDestroy.last") {
+  const CUcontext context = new_context();
+  const CUdeviceptr frame = allocation(65536);
+  MISTAKE(SETUP(cuCtxDestroy(context)));
+  OBSERVE(cuMemFree(frame));
+}

@@ -26,7 +26,8 @@ struct Example {
   //   unproven       no rule proves its outcome, and only a proof fails a simulated call, so it is not simulated
   //   alone          it fills the GPU
   //   simulate=GPUS  it has no recording from such hardware, and is only simulated
-  //   library=KIND   it calls one of NVIDIA's libraries; tests/libraries runs it with the real one or a stand-in
+  //   library=KIND   it calls one of NVIDIA's libraries; tests/libraries runs it with the real one or a stand-in.
+  //                  With library=gpu it has only its recording
   //   driver=KIND    the mistake is the machine's; tests/environment runs it with a stand-in for the driver
   //   crashes        the runtime may crash inside the observed call, so the mistake is not simulated
   //   NAME=VALUE     a variable to set, when NAME is in capitals

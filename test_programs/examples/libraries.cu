@@ -86,3 +86,46 @@ EXAMPLE(name_not_declared, "nvrtc.does-not-compile", "scale\\.cu\\(1\\) factor",
 EXAMPLE(header_not_found, "nvrtc.does-not-compile", "tile\\.h option.-I", "library=real") {
   OBSERVE(nvrtcCompileProgram(program_of(EITHER("#include \"tile.h\"", "")), 0, nullptr));
 }
+
+EXAMPLE(handle_never_created, "library.no-handle", "null cublasCreate", "library=stand-in") {
+  float *a = matrix(400), *b = matrix(400), *c = matrix(400);
+  const cublasHandle_t handle = EITHER(nullptr, new_blas());
+  OBSERVE(cublasSgemm(handle, CUBLAS_OP_N, CUBLAS_OP_N, 20, 20, 20, &one, a, 20, b, 20, &one, c, 20));
+}
+
+EXAMPLE(plan_never_made, "library.no-handle", "plan.is.77 cufftPlan1d", "library=stand-in") {
+  cufftHandle plan = 77;
+  REPAIR(SETUP(cufftPlan1d(&plan, 256, CUFFT_C2C, 1)));
+  OBSERVE(cufftDestroy(plan));
+}
+
+EXAMPLE(triangle_on_the_right, "blas.leading-dimension", "lda.is.18 75 CUBLAS_SIDE_RIGHT", "library=stand-in") {
+  const int m = 18, n = 75, lda = EITHER(m, n);
+  float *a = matrix(n * n), *b = matrix(m * n);
+  OBSERVE(cublasStrsm(new_blas(), CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, CUBLAS_DIAG_UNIT, m, n, &one,
+                      a, lda, b, m));
+}
+
+EXAMPLE(doubles_into_floats, "copy.exceeds-allocation", "inside.cublasSetVector 5600 2800", "library=gpu") {
+  float* floats = device_buffer<float>(700);
+  OBSERVE(cublasSetVector(700, EITHER(sizeof(double), sizeof(float)), host_buffer<double>(700), 1, floats, 1));
+}
+
+EXAMPLE(complex_plan_for_real_data, "fft.wrong-type", "CUFFT_C2C CUFFT_R2C", "library=stand-in") {
+  cufftHandle plan;
+  SETUP(cufftPlan1d(&plan, 256, EITHER(CUFFT_C2C, CUFFT_R2C), 1));
+  OBSERVE(cufftExecR2C(plan, matrix(512), matrix(512)));
+}
+
+EXAMPLE(count_that_splits_a_point, "rand.bad-count", "1000 7.dimensions 1001", "library=real") {
+  curandGenerator_t generator;
+  SETUP(curandCreateGeneratorHost(&generator, CURAND_RNG_QUASI_SOBOL32));
+  SETUP(curandSetQuasiRandomGeneratorDimensions(generator, 7));
+  OBSERVE(curandGenerateNormal(generator, host_buffer<float>(1001), EITHER(1000, 1001), 0, 1));
+}
+
+EXAMPLE(seed_for_a_sequence, "rand.wrong-generator", "SOBOL32 no.seed", "library=real") {
+  curandGenerator_t generator;
+  SETUP(curandCreateGeneratorHost(&generator, EITHER(CURAND_RNG_QUASI_SOBOL32, CURAND_RNG_PSEUDO_DEFAULT)));
+  OBSERVE(curandSetPseudoRandomGeneratorSeed(generator, 1234));
+}

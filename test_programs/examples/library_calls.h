@@ -10,12 +10,15 @@ using cufftHandle = int;
 using curandGenerator_t = void*;
 using nvrtcProgram = void*;
 
-enum { CUBLAS_OP_N = 0, CUBLAS_OP_T = 1, CUFFT_C2C = 0x29, CURAND_RNG_PSEUDO_DEFAULT = 100 };
+enum { CUBLAS_OP_N = 0, CUBLAS_OP_T = 1, CUBLAS_SIDE_RIGHT = 1, CUBLAS_FILL_MODE_LOWER = 0, CUBLAS_DIAG_UNIT = 1 };
+enum { CUFFT_C2C = 0x29, CUFFT_R2C = 0x2a };
+enum { CURAND_RNG_PSEUDO_DEFAULT = 100, CURAND_RNG_QUASI_SOBOL32 = 201 };
 
 #define cublasCreate cublasCreate_v2
 #define cublasGetVersion cublasGetVersion_v2
 #define cublasSgemm cublasSgemm_v2
 #define cublasSgemv cublasSgemv_v2
+#define cublasStrsm cublasStrsm_v2
 
 #define LIBRARY_CALL extern "C" __attribute__((weak)) int
 
@@ -25,9 +28,15 @@ LIBRARY_CALL cublasSgemm(cublasHandle_t handle, int transa, int transb, int m, i
                          const float* A, int lda, const float* B, int ldb, const float* beta, float* C, int ldc);
 LIBRARY_CALL cublasSgemv(cublasHandle_t handle, int trans, int m, int n, const float* alpha, const float* A, int lda,
                          const float* x, int incx, const float* beta, float* y, int incy);
+LIBRARY_CALL cublasStrsm(cublasHandle_t handle, int side, int uplo, int trans, int diag, int m, int n,
+                         const float* alpha, const float* A, int lda, float* B, int ldb);
+LIBRARY_CALL cublasSetVector(int n, int elemSize, const void* x, int incx, void* devicePtr, int incy);
 LIBRARY_CALL cufftPlan1d(cufftHandle* plan, int nx, int type, int batch);
+LIBRARY_CALL cufftExecR2C(cufftHandle plan, float* idata, void* odata);
 LIBRARY_CALL cufftDestroy(cufftHandle plan);
 LIBRARY_CALL curandCreateGeneratorHost(curandGenerator_t* generator, int rng_type);
+LIBRARY_CALL curandSetPseudoRandomGeneratorSeed(curandGenerator_t generator, unsigned long long seed);
+LIBRARY_CALL curandSetQuasiRandomGeneratorDimensions(curandGenerator_t generator, unsigned num_dimensions);
 LIBRARY_CALL curandGenerateNormal(curandGenerator_t generator, float* outputPtr, size_t n, float mean, float stddev);
 LIBRARY_CALL nvrtcCreateProgram(nvrtcProgram* prog, const char* src, const char* name, int numHeaders,
                                 const char* const* headers, const char* const* includeNames);

@@ -1,7 +1,7 @@
 // cuBLAS and cuFFT as far as their arguments, for a machine with no GPU. The checks are those of the manuals.
 // It is cuFFT with -DFFT, and with -DBROKEN no handle can be made.
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "../../test_programs/examples/library_calls.h"
 
@@ -10,9 +10,10 @@ namespace {
 constexpr int kNotInitialized = 1;
 constexpr int kInvalidValue = 7;
 constexpr int kInvalidPlan = 1;
+constexpr int kInvalidFftValue = 4;
 constexpr int kInvalidSize = 8;
 
-std::set<int> plans;
+std::map<int, int> plans;  // their types
 int plans_made = 0;
 
 bool is_operation(int operation) { return operation >= 0 && operation <= 3; }
@@ -42,12 +43,19 @@ int cublasSgemv(cublasHandle_t, int trans, int m, int n, const float*, const flo
                 const float*, float*, int incy) {
   return is_operation(trans) && std::min(m, n) >= 0 && lda >= std::max(1, m) && incx && incy ? 0 : kInvalidValue;
 }
+
+int cublasStrsm(cublasHandle_t, int side, int, int, int, int m, int n, const float*, const float*, int lda, float*,
+                int ldb) {
+  return lda >= (side == CUBLAS_SIDE_RIGHT ? n : m) && ldb >= m ? 0 : kInvalidValue;
+}
 #else
-int cufftPlan1d(cufftHandle* plan, int nx, int, int batch) {
+int cufftPlan1d(cufftHandle* plan, int nx, int type, int batch) {
   if (nx < 1 || batch < 1) return kInvalidSize;
-  plans.insert(*plan = ++plans_made);
+  plans[*plan = ++plans_made] = type;
   return 0;
 }
+
+int cufftExecR2C(cufftHandle plan, float*, void*) { return plans.at(plan) == CUFFT_R2C ? 0 : kInvalidFftValue; }
 
 int cufftDestroy(cufftHandle plan) { return plans.erase(plan) ? 0 : kInvalidPlan; }
 #endif

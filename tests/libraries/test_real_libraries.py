@@ -46,7 +46,7 @@ def test_a_library_that_cannot_start_gets_the_machines_cause(library, driver, ru
 def test_a_plan_that_never_was_is_not_laid_on_the_driver(tmp_path):
     command = python_calling(toolkit("libraries") / "lib64/libcufft.so.12", "cufftDestroy(77)")
     (failure,) = reported(tmp_path, "--", *command).failures
-    assert (failure["error"]["name"], failure["causes"]) == ("CUFFT_INVALID_PLAN", [])
+    assert (failure["error"]["name"], rule_of(failure)) == ("CUFFT_INVALID_PLAN", "library.no-handle")
 
 
 # cuBLAS checks a call's arguments before it needs more of its handle than that it is not zeros. Past that it crashes
@@ -62,27 +62,33 @@ for index, (name, arguments) in enumerate(json.load(sys.stdin)):
         signal.setitimer(signal.ITIMER_REAL, float(sys.argv[2]))
         os._exit(getattr(blas, name)(*[memory() if each is None else ctypes.c_long(each) for each in arguments]))
 """
-SIZES = {"m": 5, "n": 7, "k": 3, "lda": 9, "ldb": 9, "ldc": 9, "incx": 1, "incy": 1, "batchCount": 2, "computeType": 68}
+SIZES = {"m": 5, "n": 7, "k": 3, "lda": 9, "ldb": 9, "ldc": 9, "incx": 1, "incy": 1, "batchCount": 2, "batchSize": 2}
+SIZES |= {"rows": 5, "cols": 7, "nrhs": 3}
+OTHERS = {"computeType": 68, "elemSize": 4, "Lwork": 1 << 16}
 
 
-def changed_calls():
+def changed_calls(prefix="cublas"):
     """Valid calls of each function that has rules, with one argument changed to a value at a boundary."""
     for row in Tables().library_functions:
-        if "Multiply" not in row.operations:
+        if "Multiply" not in row.operations or not row.name.startswith(prefix):
             continue
         valid = {
-            name: None if kind in ("pointer", "handle") else SIZES.get(name, 0) for name, _, kind in row.parameters
+            name: None if kind in ("pointer", "handle") else (SIZES | OTHERS).get(name, 0)
+            for name, _, kind in row.parameters
         }
-        operations = [name for name in valid if name.startswith("trans")]
+        choices = [name for name, _, kind in row.parameters if kind.startswith("cublas")]
         if row.name.startswith("cublasC"):
             valid |= {name: 4 for name in valid if name.endswith("type")}  # CUDA_C_32F
-        for transposed in (0, 1):
-            for name in [*operations, *sorted(valid.keys() & SIZES.keys() - {"computeType"})]:
+        for chosen in (0, 1):
+            # herk takes CUBLAS_OP_C in place of CUBLAS_OP_T.
+            usual = valid | dict.fromkeys(choices, chosen)
+            if "her" in row.name and "trans" in usual:
+                usual["trans"] *= 2
+            for name in [*choices, *sorted(valid.keys() & SIZES.keys())]:
                 for value in (
-                    (0, 2, 4, 6) if name.startswith("ld") else (-1, 0, ord("T")) if name in operations else (-1, 0)
+                    (0, 2, 4, 6) if name.startswith("ld") else (-1, 0, ord("T")) if name in choices else (-1, 0)
                 ):
-                    arguments = valid | dict.fromkeys(operations, transposed) | {name: value}
-                    yield row.symbols[0], name, list(arguments.values())
+                    yield row.symbols[0], name, list((usual | {name: value}).values())
 
 
 def test_each_argument_that_cublas_refuses_is_the_one_that_is_named():
@@ -92,7 +98,7 @@ def test_each_argument_that_cublas_refuses_is_the_one_that_is_named():
         found = re.findall(r"refused (\d+) (\d+)", result.stdout)
         return result, {int(child): calls[int(index)] for index, child in found}
 
-    calls = list(refused(run, random.Random(1).sample(list(changed_calls()), 250), 0.05)[1].values())
+    calls = list(refused(run, random.Random(1).sample(list(changed_calls()), 400), 0.05)[1].values())
     result, by_child = refused(traced, calls, 20)
     causes = {
         report["process"]["pid"]: report["failures"][0]["causes"] for report in result.reports if report["failures"]
@@ -100,3 +106,33 @@ def test_each_argument_that_cublas_refuses_is_the_one_that_is_named():
     named = {child: causes[child][0]["summary"].split()[0] if causes[child] else None for child in by_child}
     assert len(by_child) == len(calls) > 100
     assert [(call, named[child]) for child, call in by_child.items() if named[child] != call[1]] == []
+
+
+EACH_OF_CURAND = """
+import ctypes, os, sys
+rand, out, size = ctypes.CDLL(sys.argv[1]), ctypes.create_string_buffer(4096), ctypes.c_size_t
+calls = [("SetPseudoRandomGeneratorSeed", size(1)), ("SetGeneratorOffset", size(5))]
+calls += [("SetQuasiRandomGeneratorDimensions", count) for count in (0, 20000, 20001)]
+calls += [(f"Generate{kind}", out, size(count)) for kind in ("", "LongLong", "Uniform") for count in (7, 12)]
+calls += [("GenerateNormal", out, size(count), ctypes.c_float(0), ctypes.c_float(1)) for count in (9, 10)]
+for kind in (101, 141, 161, 201, 204):
+    for name, *arguments in calls:
+        if os.fork():
+            os.wait()
+            continue
+        generator = ctypes.c_void_p()
+        rand.curandCreateGeneratorHost(ctypes.byref(generator), kind)
+        if kind > 200:
+            rand.curandSetQuasiRandomGeneratorDimensions(generator, 3)
+        status = getattr(rand, "curand" + name)(generator, *arguments)
+        print(status, flush=True)
+        os._exit(status)
+"""
+
+
+def test_each_call_that_curand_refuses_has_its_rule():
+    result = traced(sys.executable, "-c", EACH_OF_CURAND, toolkit("libraries") / "lib64/libcurand.so.10")
+    rules = {103: "rand.wrong-generator", 104: "rand.bad-count", 105: "rand.bad-count"}
+    refusals = sorted((status, rules[status]) for status in map(int, result.stdout.split()) if status)
+    assert {status for status, _ in refusals} == rules.keys()
+    assert sorted((failure["error"]["code"], rule_of(failure)) for failure in result.failures) == refusals

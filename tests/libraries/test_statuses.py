@@ -12,7 +12,7 @@ from support.programs import build, build_host, toolkit
 from support.running import HAS_GPU, run
 
 PROGRAM = Program("examples", "libraries", "13.0")
-EXAMPLES = [example for example in checking.examples_by_name().values() if example.need("library")]
+EXAMPLES = [each for each in checking.examples_by_name().values() if each.need("library") not in ("", "gpu")]
 
 
 def stand_in(folder, name, *flags):

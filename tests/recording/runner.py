@@ -25,8 +25,8 @@ LARGEST_PART = 15 << 20
 SAMPLE_SEED_OFFSET = 1_000_003
 # Starting CUDA is most of a run. On an H200, 16 jobs start 13 processes a second with this and 5 without.
 QUICK_START = {"CUDA_DEVICE_MAX_CONNECTIONS": "1"}
-# With no GPU such an example has a stand-in for its library, and with one it has these.
-NEEDS_LIBRARIES = "library=stand-in"
+# On a GPU, an example with one of these needs has these libraries.
+NEEDS_LIBRARIES = {"library=stand-in", "library=gpu"}
 LIBRARIES = "libcublas.so.13 libcufft.so.12"
 
 
@@ -46,7 +46,7 @@ def variables_in(needs: list[str]) -> dict[str, str]:
 
 
 def runs_on_real_gpu(needs: list[str]) -> bool:
-    return NEEDS_LIBRARIES in needs or not any(need.startswith(("simulate=", "driver=", "library=")) for need in needs)
+    return not any(need.startswith(("simulate=", "driver=", "library=")) for need in set(needs) - NEEDS_LIBRARIES)
 
 
 def simulated_forms(needs: list[str]) -> list[str]:
@@ -63,7 +63,7 @@ def example_jobs(program: dict[str, Any], options: argparse.Namespace) -> list[J
         if not runs_on_real_gpu(needs) or not re.search(options.only, name):
             continue
         folder = Path("examples", program["family"], program["toolkit"], name)
-        preloaded = {"LD_PRELOAD": f"./libcuwhy.so {LIBRARIES}"} if NEEDS_LIBRARIES in needs else {}
+        preloaded = {"LD_PRELOAD": f"./libcuwhy.so {LIBRARIES}"} if NEEDS_LIBRARIES & set(needs) else {}
         common = (variables_in(needs) | preloaded, options.timeout, "alone" in needs)
         fails = "silent" not in needs if example["rule"] else None
         jobs.append(Job(folder / "mistake", [program["mistaken"], name], *common, fails))

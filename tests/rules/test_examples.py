@@ -71,7 +71,7 @@ def check_live(program, example, form, **variables):
     arguments = [example.name] if form == "mistake" else [example.name, "fixed"]
     if "-lcuda" in program.directive("FLAGS") and "CUWHY_SIMULATE" in variables:
         variables["LD_PRELOAD"] = f"{LIBRARY} {STAND_IN_DRIVER}"
-    if NEEDS_LIBRARIES in example.needs:
+    if NEEDS_LIBRARIES & set(example.needs):
         variables |= {"LD_PRELOAD": f"{LIBRARY} {LIBRARIES}", "LD_LIBRARY_PATH": toolkit("libraries") / "lib64"}
     run = traced(executable(program, form == "mistake"), *arguments, **variables_in(example.needs), **variables)
     problem = checking.problem(example, form, run.status, run.stdout, run.reports)
