@@ -24,7 +24,7 @@ struct Pointer {
   const Allocation* allocation = nullptr;
   const Array* array = nullptr;
   const Span* mapping = nullptr;       // for Driver, when it came from cuMemMap
-  const Variable* variable = nullptr;  // also for Driver, when it came from cudaGetSymbolAddress
+  const Variable* variable = nullptr;  // also for Driver, when it came from cudaGetSymbolAddress or cuModuleGetGlobal
   std::uint64_t offset = 0;            // into the allocation, the variable or the driver's memory
   std::optional<PointerFact> fact;     // not asked for Null and Live
 

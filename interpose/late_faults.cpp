@@ -5,6 +5,7 @@
 #include <set>
 #include <thread>
 
+#include "base/text.hpp"
 #include "interpose/aside.hpp"
 #include "interpose/session.hpp"
 
@@ -51,6 +52,11 @@ void await_late_faults(const RawCall* ending) {
   // A large dump takes many seconds, but a kernel that nobody has waited for may hold the GPU for good.
   for (const Address context : contexts_ended_by(ending, *driver)) {
     const cudaError error = driver->run_some_kernel(context, may_be_busy ? 1s : 120s);
+    if (error == cudaErrorNotReady || error == cudaErrorMemoryAllocation) {
+      add_note(
+          fmt::format("a fault of the last kernels may have gone unseen: the GPU was too {} to run cuwhy's last check.",
+                      error == cudaErrorNotReady ? "busy" : "full"));
+    }
     if (!is_lasting(error)) continue;
     session().met_late_fault(error);
     // Calls can meet a fault while its dump is still being written, and the driver crashes if the process exits then.

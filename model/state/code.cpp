@@ -159,6 +159,10 @@ void CodeState::use_loaded(const Call& call, const Origin& origin) {
     unloaded_.erase(made);
     module_handles_[made] = owner;
   }
+  if (const auto& size = call.as<op::UseCode>().size; size && made && known) {
+    if (loaded_variables_.insert_or_assign(made, Variable{{made, owner, call.text}, *size}).second)
+      members_[owner].push_back(made);
+  }
   if (!is_one_of(call.api(), {cuModuleGetFunction, cuLibraryGetKernel})) return;
   // A second look-up gives the same handle, and the kernel keeps its settings.
   const Kernel* earlier = find(kernels_, made);
@@ -167,6 +171,12 @@ void CodeState::use_loaded(const Call& call, const Origin& origin) {
   kernel_handles_.erase(made);
   kernels_[made] = {{made, owner, call.text}};
   members_[owner].push_back(made);
+}
+
+const Variable* CodeState::loaded_variable_around(Address address) const {
+  const auto after = loaded_variables_.upper_bound(address);
+  const Variable* variable = after == loaded_variables_.begin() ? nullptr : &std::prev(after)->second;
+  return variable && address - variable->address < variable->size ? variable : nullptr;
 }
 
 void CodeState::unload(Address module, const Origin& origin) {
@@ -240,6 +250,7 @@ void CodeState::unregister(Address module) {
     erase(kernels_, address);
     restore_kernel(address, module);
     erase(variables_, address);
+    erase(loaded_variables_, address);
     erase(references_, address);
   }
   members_.erase(module);

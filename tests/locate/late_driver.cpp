@@ -44,8 +44,12 @@ int cuStreamCreate(void** stream, unsigned) {
   return kIllegalAddress;
 }
 
+int cuMemAlloc_v2(std::uint64_t* pointer, std::uint64_t) {
+  constexpr int kOutOfMemory = 2;
+  return std::getenv("FULL") ? kOutOfMemory : give<std::uint64_t>(pointer, 1 << 21);
+}
+
 int cuStreamQuery(void*) { return 0; }
-int cuMemAlloc_v2(std::uint64_t* pointer, std::uint64_t) { return give<std::uint64_t>(pointer, 1 << 21); }
 int cuLaunchKernel() { return give(&has_faulted, std::getenv("FAULTS") != nullptr); }
 int cuMemsetD8Async() { return has_faulted ? __wrap_cudaDeviceSynchronize() : 0; }
 

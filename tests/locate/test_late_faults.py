@@ -47,6 +47,11 @@ def test_it_fails_the_run_though_the_driver_never_ends_the_process(ending_with, 
 def test_a_healthy_process_is_clean_and_has_no_more_calls(ending_with, ending):
     result = ending_with(ending)
     assert (result.status, result.report["calls"]) == (0, 4)
+    assert not [note for note in result.report["notes"] if "unseen" in note]
+
+
+def test_a_check_that_cannot_run_is_noted(ending_with):
+    assert "unseen: the GPU was too full" in " ".join(ending_with("pass", FULL="1").stderr.split())
 
 
 def test_a_librarys_launch_has_its_callers_though_the_function_seems_only_to_set(ending_with, tmp_path):
