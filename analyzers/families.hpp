@@ -9,8 +9,8 @@ using RuleList = std::vector<Rule>();
 
 RuleList context_rules, module_rules, driver_argument_rules, missing_argument_rules, driver_value_rules,
     virtual_memory_rules, ownership_rules;
-RuleList library_handle_rules, matrix_rules, transform_rules, generator_rules, compilation_rules,
-    library_surrounding_rules;
+RuleList destroyed_handle_rules, missing_handle_rules, matrix_rules, transform_rules, generator_rules,
+    compilation_rules, library_surrounding_rules;
 RuleList driver_rules, startup_rules, failed_start_rules, device_rules, sharing_rules;
 RuleList fault_rules;
 RuleList target_rules;

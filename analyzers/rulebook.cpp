@@ -90,12 +90,13 @@ const std::vector<Rule>& all_rules() {
                            captured_event_rules,
                            capture_call_rules,
                            captured_wait_rules,
-                           library_handle_rules,
+                           destroyed_handle_rules,
+                           library_surrounding_rules,
+                           missing_handle_rules,
                            matrix_rules,
                            transform_rules,
                            generator_rules,
                            compilation_rules,
-                           library_surrounding_rules,
                            kernel_rules,
                            warning_rules}) {
       for (Rule& rule : list()) all->push_back(std::move(rule));

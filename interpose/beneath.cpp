@@ -16,7 +16,6 @@ bool is_telling(const RawCall& call) {
       cudaErrorJitCompilerNotFound,  cudaErrorUnsupportedPtxVersion,    cudaErrorJitCompilationDisabled,
       cudaErrorContextIsDestroyed,   cudaErrorStreamCaptureUnsupported, cudaErrorStreamCaptureInvalidated,
       cudaErrorStreamCaptureImplicit};
-  if (is_copy_or_fill(call.api()) && call.error == cudaErrorInvalidValue) return true;
   return call.api() == Api::cuInit || lasts(call) || std::ranges::count(kErrors, call.error) > 0;
 }
 
@@ -42,8 +41,10 @@ RawCall call_at(const ThreadRecord& thread, const EntryFrame& frame, const Hook&
   if (hook.function->returns != Returns::Error || (kept.function && lasts(kept))) return;
   RawCall call = call_at(thread, frame, hook);
   read_result(call, result);
-  if (!is_telling(call)) return;
-  if (is_copy_or_fill(call.api())) keep_inputs(call, live_stack(thread, frame));
+  // After another failure, a bad copy is likely its result.
+  const bool is_bad_copy = is_copy_or_fill(call.api()) && call.error == cudaErrorInvalidValue && !kept.function;
+  if (!is_telling(call) && !is_bad_copy) return;
+  if (is_bad_copy) keep_inputs(call, live_stack(thread, frame));
   kept = call;
 }
 

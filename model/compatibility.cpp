@@ -142,7 +142,8 @@ int first_ptx_version(const Target& target) {
                                                                       {120, 87},
                                                                       {121, 88}});
   const auto* known = std::ranges::find(kFirstVersions, target.architecture, &std::pair<int, int>::first);
-  return known == kFirstVersions.end() ? 0 : known->second;
+  if (known == kFirstVersions.end()) return 0;
+  return std::max(known->second, target.suffix == "f" ? 88 : target.suffix == "a" ? 80 : 0);
 }
 
 std::string gencode_flag(int capability) {

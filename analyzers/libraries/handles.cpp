@@ -30,7 +30,8 @@ std::optional<Finding> no_handle(const Inquiry& inquiry) {
   const Interface interface = call.function->interface;
   // These have no handle, or make something at their first argument.
   constexpr std::string_view kWithoutHandle =
-      "*Init *Shutdown *Create* *Vector* *Matrix* *Version *Property *Estimate*";
+      "*Init *Shutdown *Create* *Vector* *Matrix* *Version *Property *Estimate* "
+      "*Distribution *KernelStream *Alloc *Free *Logger*";
   if (call.error != cudaErrorInvalidResourceHandle || inquiry.beneath || call.function->fields.empty() ||
       fits_any(kWithoutHandle, api_name(call)) || inquiry.state.handles.used_by(call)) {
     return std::nullopt;
@@ -55,16 +56,18 @@ std::optional<Finding> no_handle(const Inquiry& inquiry) {
   return std::nullopt;
 }
 
+Rule handle_rule(std::string_view id, std::optional<Finding> (*check)(const Inquiry&)) {
+  return {id,
+          {cudaErrorInvalidResourceHandle},
+          may_take_handle,
+          check,
+          {"CUBLAS_STATUS_NOT_INITIALIZED", "CUFFT_INVALID_PLAN", "CURAND_STATUS_NOT_INITIALIZED"}};
+}
+
 }  // namespace
 
-std::vector<Rule> library_handle_rules() {
-  const std::vector<cudaError> handle{cudaErrorInvalidResourceHandle};
-  const std::vector<std::string_view> statuses{"CUBLAS_STATUS_NOT_INITIALIZED", "CUFFT_INVALID_PLAN",
-                                               "CURAND_STATUS_NOT_INITIALIZED"};
-  return {
-      {"library.destroyed-handle", handle, may_take_handle, destroyed_handle, statuses},
-      {"library.no-handle", handle, may_take_handle, no_handle, statuses},
-  };
-}
+std::vector<Rule> destroyed_handle_rules() { return {handle_rule("library.destroyed-handle", destroyed_handle)}; }
+
+std::vector<Rule> missing_handle_rules() { return {handle_rule("library.no-handle", no_handle)}; }
 
 }  // namespace cuwhy

@@ -55,9 +55,12 @@ std::optional<Finding> bad_dimension(const Inquiry& inquiry) {
             has_wide_form ? fmt::format(" For a size past 2147483647, call {}_64.", api_name(inquiry.call)) : ""));
   }
   for (const Number step : {&given.incx, &given.incy}) {
-    if (*step != 0) continue;
-    return invalid(fmt::format("{} is 0, but is the step from one element of the vector to the next.", step->name()),
-                   fmt::format("pass {}=1 for elements that lie side by side.", step->name()));
+    // BLAS walks a vector backwards by a negative one, and a transfer does not.
+    const int value = step->value_or(1);
+    if (value > 0 || (value < 0 && given.lda)) continue;
+    return invalid(
+        fmt::format("{} is {}, but is the step from one element of the vector to the next.", step->name(), value),
+        fmt::format("pass {}=1 for elements that lie side by side.", step->name()));
   }
   return std::nullopt;
 }
@@ -108,18 +111,19 @@ std::optional<Finding> short_leading_dimension(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
   const auto& given = call.as<op::Multiply>();
   if (bad_dimension(inquiry)) return std::nullopt;
-  // A transfer leaves this check to its copy.
-  const cudaError error =
-      is_transfer(given) && call.status().code == kMappingError ? call.error : cudaErrorInvalidValue;
+  // A transfer leaves this check to its copy, and has that status for any other failure of it too.
+  const bool copy_failed = is_transfer(given) && given.n.value_or(0) > 1 && call.status().code == kMappingError;
   for (const Matrix& matrix : matrices_of(given)) {
     const int rows = matrix.rows->value_or(0), least = std::max(rows, 1), stride = matrix.stride->value_or(least);
     if (stride >= least) continue;
     const std::string_view name = matrix.stride->name();
     Finding finding = Finding::proven(
-        error, fmt::format("{} is {}, but must be at least {}: {} stores a matrix by columns, and a column of {} has "
-                           "{}={} elements.",
-                           name, stride, least, library_of(call.function->interface).title, matrix.name,
-                           matrix.rows->name(), rows));
+        cudaErrorInvalidValue,
+        fmt::format("{} is {}, but must be at least {}: {} stores a matrix by columns, and a column of {} has "
+                    "{}={} elements.",
+                    name, stride, least, library_of(call.function->interface).title, matrix.name, matrix.rows->name(),
+                    rows));
+    if (copy_failed) finding = Finding::likely(call.error, finding.cause.summary);
     if (given.side && matrix.name == 'A')
       finding.because(
           fmt::format("with {0}, A is {1} by {1}.", enum_text("cublasSideMode_t", *given.side), matrix.rows->name()));

@@ -21,6 +21,16 @@ std::optional<Finding> bad_plan(const Inquiry& inquiry) {
             ? "pass the number of transforms: 1 for a single one."
             : fmt::format("pass as {} the number of points, and make no plan for empty input.", size->name()));
   }
+  // With no layouts these are ignored.
+  const bool has_layouts = given.input_layout.value_or(0) && given.output_layout.value_or(0);
+  for (const Number step : {&given.input_stride, &given.output_stride, &given.input_distance, &given.output_distance}) {
+    const bool is_stride = step == &given.input_stride || step == &given.output_stride;
+    if (!has_layouts || step->value_or(1) >= 1 || (!is_stride && given.batch == 1)) continue;
+    return invalid(
+        fmt::format("{} is {}, but is the number of elements from one {} to the next.", step->name(), **step,
+                    is_stride ? "point" : "transform"),
+        fmt::format("for data with no gaps, pass {}.", is_stride ? "1" : "the number of points in one transform"));
+  }
   const int type = given.type.value_or(CUFFT_C2C);
   if (enumeration("cufftType").name_of(type)) return std::nullopt;
   Finding finding = invalid(fmt::format("type is {}, which is no cufftType.", type),
@@ -29,25 +39,34 @@ std::optional<Finding> bad_plan(const Inquiry& inquiry) {
   return finding;
 }
 
-constexpr std::string_view kExecute = "cufftExec";
+constexpr int kForward = -1;
+constexpr int kInverse = 1;
 
-bool executes_plan(const Function& function) {
-  return function.listed() && name_of(function.named).starts_with(kExecute);
+// Of a type's or a function's name. Empty for one that goes both ways.
+std::optional<int> direction_in(std::string_view name) {
+  if (name.ends_with("R2C") || name.ends_with("D2Z")) return kForward;
+  if (name.ends_with("C2R") || name.ends_with("Z2D")) return kInverse;
+  return std::nullopt;
 }
 
-std::optional<Finding> plan_of_another_type(const Inquiry& inquiry) {
+// cuFFT checks only this of a plan's type: it runs one of another precision.
+std::optional<Finding> wrong_direction(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
+  const std::string_view name = name_of(call.named());
+  const int direction = call.as<op::Transform>().direction.value_or(direction_in(name).value_or(kForward));
+  if (direction != kForward && direction != kInverse) {
+    return invalid(fmt::format("direction is {}, but must be CUFFT_FORWARD (-1) or CUFFT_INVERSE (1).", direction),
+                   "pass one of those two.");
+  }
   const LibraryHandle* plan = inquiry.state.handles.used_by(call);
-  if (!plan || plan->released || !plan->type || inquiry.beneath) return std::nullopt;
+  if (!plan || plan->released || !plan->type) return std::nullopt;
   const std::string type = enum_text("cufftType", *plan->type);
-  const std::string_view planned = std::string_view(type).substr(type.find('_') + 1);
-  const std::string_view wanted = name_of(call.named()).substr(kExecute.size());
-  if (planned == wanted) return std::nullopt;
-  return Finding::likely(call.error, fmt::format("the plan is for {}, and {} needs one for CUFFT_{}.", type,
-                                                 api_name(call), wanted))
-      .because(fmt::format("it came from {}.", name_of(plan->made.api)), inquiry.site_of(plan->made))
-      .fix(fmt::format("make a plan with CUFFT_{}, or call {}{}. Each type of transform needs a plan of its own.",
-                       wanted, kExecute, planned));
+  if (direction_in(type).value_or(direction) == direction) return std::nullopt;
+  return invalid(
+             fmt::format("the plan is for {}, which only goes {}, and this {} goes {}.", type,
+                         direction == kForward ? "back" : "forward", name, direction == kForward ? "forward" : "back"),
+             fmt::format("make a second plan with CUFFT_{}, and pass that.", name.substr(name.size() - 3)))
+      .because(fmt::format("it came from {}.", name_of(plan->made.api)), inquiry.site_of(plan->made));
 }
 
 }  // namespace
@@ -60,7 +79,7 @@ std::vector<Rule> transform_rules() {
        means<op::PlanTransform>,
        bad_plan,
        {"CUFFT_INVALID_SIZE", "CUFFT_INVALID_TYPE", "CUFFT_INVALID_VALUE"}},
-      {"fft.wrong-type", value, executes_plan, plan_of_another_type, {"CUFFT_INVALID_VALUE"}},
+      {"fft.wrong-direction", value, means<op::Transform>, wrong_direction, {"CUFFT_INVALID_VALUE"}},
   };
 }
 

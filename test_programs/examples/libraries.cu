@@ -111,10 +111,10 @@ EXAMPLE(doubles_into_floats, "copy.exceeds-allocation", "inside.cublasSetVector 
   OBSERVE(cublasSetVector(700, EITHER(sizeof(double), sizeof(float)), host_buffer<double>(700), 1, floats, 1));
 }
 
-EXAMPLE(complex_plan_for_real_data, "fft.wrong-type", "CUFFT_C2C CUFFT_R2C", "library=stand-in") {
+EXAMPLE(forward_plan_for_the_way_back, "fft.wrong-direction", "CUFFT_R2C CUFFT_C2R", "library=stand-in") {
   cufftHandle plan;
-  SETUP(cufftPlan1d(&plan, 256, EITHER(CUFFT_C2C, CUFFT_R2C), 1));
-  OBSERVE(cufftExecR2C(plan, matrix(512), matrix(512)));
+  SETUP(cufftPlan1d(&plan, 256, EITHER(CUFFT_R2C, CUFFT_C2R), 1));
+  OBSERVE(cufftExecC2R(plan, matrix(512), matrix(512)));
 }
 
 EXAMPLE(count_that_splits_a_point, "rand.bad-count", "1000 7.dimensions 1001", "library=real") {
@@ -128,4 +128,20 @@ EXAMPLE(seed_for_a_sequence, "rand.wrong-generator", "SOBOL32 no.seed", "library
   curandGenerator_t generator;
   SETUP(curandCreateGeneratorHost(&generator, EITHER(CURAND_RNG_QUASI_SOBOL32, CURAND_RNG_PSEUDO_DEFAULT)));
   OBSERVE(curandSetPseudoRandomGeneratorSeed(generator, 1234));
+}
+
+EXAMPLE(header_of_the_host, "nvrtc.does-not-compile", "stdio\\.h printf", "library=real") {
+  OBSERVE(nvrtcCompileProgram(program_of(EITHER("#include <stdio.h>", "")), 0, nullptr));
+}
+
+EXAMPLE(direction_of_zero, "fft.wrong-direction", "direction.is.0 CUFFT_FORWARD", "library=gpu") {
+  cufftHandle plan;
+  SETUP(cufftPlan1d(&plan, 256, CUFFT_C2C, 1));
+  OBSERVE(cufftExecC2C(plan, matrix(512), matrix(512), EITHER(0, -1)));
+}
+
+EXAMPLE(stride_of_zero, "fft.bad-plan", "istride.is.0", "library=gpu") {
+  cufftHandle plan;
+  int size = 16;
+  OBSERVE(cufftPlanMany(&plan, 1, &size, &size, EITHER(0, 1), size, &size, 1, size, CUFFT_C2C, 2));
 }

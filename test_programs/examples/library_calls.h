@@ -11,7 +11,7 @@ using curandGenerator_t = void*;
 using nvrtcProgram = void*;
 
 enum { CUBLAS_OP_N = 0, CUBLAS_OP_T = 1, CUBLAS_SIDE_RIGHT = 1, CUBLAS_FILL_MODE_LOWER = 0, CUBLAS_DIAG_UNIT = 1 };
-enum { CUFFT_C2C = 0x29, CUFFT_R2C = 0x2a };
+enum { CUFFT_C2C = 0x29, CUFFT_R2C = 0x2a, CUFFT_C2R = 0x2c };
 enum { CURAND_RNG_PSEUDO_DEFAULT = 100, CURAND_RNG_QUASI_SOBOL32 = 201 };
 
 #define cublasCreate cublasCreate_v2
@@ -32,7 +32,10 @@ LIBRARY_CALL cublasStrsm(cublasHandle_t handle, int side, int uplo, int trans, i
                          const float* alpha, const float* A, int lda, float* B, int ldb);
 LIBRARY_CALL cublasSetVector(int n, int elemSize, const void* x, int incx, void* devicePtr, int incy);
 LIBRARY_CALL cufftPlan1d(cufftHandle* plan, int nx, int type, int batch);
-LIBRARY_CALL cufftExecR2C(cufftHandle plan, float* idata, void* odata);
+LIBRARY_CALL cufftPlanMany(cufftHandle* plan, int rank, int* n, int* inembed, int istride, int idist, int* onembed,
+                           int ostride, int odist, int type, int batch);
+LIBRARY_CALL cufftExecC2C(cufftHandle plan, void* idata, void* odata, int direction);
+LIBRARY_CALL cufftExecC2R(cufftHandle plan, void* idata, float* odata);
 LIBRARY_CALL cufftDestroy(cufftHandle plan);
 LIBRARY_CALL curandCreateGeneratorHost(curandGenerator_t* generator, int rng_type);
 LIBRARY_CALL curandSetPseudoRandomGeneratorSeed(curandGenerator_t generator, unsigned long long seed);

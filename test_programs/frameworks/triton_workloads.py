@@ -34,7 +34,8 @@ def far_load() -> None:
     try:
         run(scale, 1 << 30, width=256)
     except RuntimeError as error:
-        print(str(error).splitlines()[0])
+        # Which error it is depends on where the addresses land.
+        print(str(error).partition(":")[0])
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from support.machines import NO_UVM, RELEASE, failing_driver, installed, machine
 from support.player import FORMATS, members, player
 from support.running import checked_report, cuwhy
 
-TRACES_OF_0_3 = [f"{kind}-trace-1" for kind in ("kernel", "module", "blas", "machine")]
+TRACES_OF_0_3 = [f"{kind}-trace-1" for kind in ("kernel", "module", "blas", "machine", "unlisted")]
 
 
 def kept(name):

@@ -7,5 +7,11 @@ int cublasLtMatmulAlgoGetHeuristic(int status) { return status; }
 int cublasLtMatmulDescDestroy(int status) { return status; }
 int cublasSetMathMode(int status) { return status; }
 int cublasSaxpy_v2(int status) { return status; }
+
+// It first does the work that it is given.
+int cublasSscal_v2(int status, void (*work)()) {
+  work();
+  return status;
+}
 }
 // NOLINTEND(readability-identifier-naming)

@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+from recording.checking import wording
 from support.driver import reported
 from support.machines import machine, working_driver
 from support.programs import build_host
@@ -68,3 +69,11 @@ def test_the_compilers_log_is_fetched_with_no_lock_held(counted):
     script = "start(); exit(cu.cuModuleLoadDataEx(ctypes.byref(place), b'.version 8.0 .target sm_80', 0, None, None))"
     (failure,) = counted(script)[0].failures
     assert "line 4; error : Unknown symbol 'total'" in " ".join(failure["causes"][0]["summary"].split())
+
+
+@pytest.mark.parametrize(("size", "cause"), [(64, "cuMemcpyDtoH"), (1 << 50, "cuMemAlloc")])
+def test_a_bad_copy_inside_a_library_is_the_cause_only_if_nothing_failed_before(counted, size, cause):
+    work = f"cu.cuMemAlloc_v2(ctypes.byref(place), ctypes.c_size_t({size})), cu.cuMemcpyDtoH_v2(None, place, 8)"
+    script = f"start(); exit(blas.cublasSscal_v2(EXECUTION_FAILED, ctypes.CFUNCTYPE(None)(lambda: ({work}))))"
+    (failure,) = counted(script)[0].failures
+    assert f"inside cublasSscal, {cause} failed" in wording(failure["causes"][0])

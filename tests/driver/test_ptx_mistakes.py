@@ -44,11 +44,11 @@ def test_a_changed_text_is_refused_only_if_ptxas_refuses_it(tmp_path):
 
 def test_a_version_is_too_old_for_a_target_only_if_ptxas_says_so(tmp_path):
     paths = []
-    for target in (75, 80, 86, 87, 89, 90):
-        for version in ("6.2", "6.3", "6.5", "7.0", "7.1", "7.3", "7.4", "7.7", "7.8"):
+    for target in (75, 80, 86, 87, 89, 90, "90a"):
+        for version in ("6.2", "6.3", "6.5", "7.0", "7.1", "7.3", "7.4", "7.7", "7.8", "8.0"):
             paths.append(tmp_path / f"{target}-{version}.ptx")
             paths[-1].write_text(
                 f".version {version}\n.target sm_{target}\n.address_size 64\n.entry idle() {{ ret; }}\n"
             )
-    ptxas = [toolkit("13.0") / "bin/ptxas", "-arch=sm_90", "-o", tmp_path / "out"]
+    ptxas = [toolkit("13.0") / "bin/ptxas", "-arch=sm_90a", "-o", tmp_path / "out"]
     assert list(map(bool, results_of_loading(paths))) == [run(*ptxas, path).status != 0 for path in paths]

@@ -77,7 +77,7 @@ int cuMemGetInfo_v2(std::uint64_t* free, std::uint64_t* total) { return give(fre
 int cuMemAlloc_v2(std::uint64_t* pointer, std::uint64_t bytes) {
   return bytes > kFree ? kOutOfMemory : give(pointer, kMemory);
 }
-int cuMemcpyDtoH_v2(void*, std::uint64_t, std::uint64_t) { return 0; }
+int cuMemcpyDtoH_v2(void* to, std::uint64_t, std::uint64_t) { return to ? 0 : 1; }
 int cuLaunchKernel(void*, unsigned, unsigned, unsigned, unsigned threads) {
   return threads > 512 ? kOutOfResources : 0;
 }

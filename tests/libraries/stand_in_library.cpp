@@ -55,7 +55,7 @@ int cufftPlan1d(cufftHandle* plan, int nx, int type, int batch) {
   return 0;
 }
 
-int cufftExecR2C(cufftHandle plan, float*, void*) { return plans.at(plan) == CUFFT_R2C ? 0 : kInvalidFftValue; }
+int cufftExecC2R(cufftHandle plan, void*, float*) { return plans.at(plan) == CUFFT_R2C ? kInvalidFftValue : 0; }
 
 int cufftDestroy(cufftHandle plan) { return plans.erase(plan) ? 0 : kInvalidPlan; }
 #endif

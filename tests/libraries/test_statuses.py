@@ -28,7 +28,8 @@ def stand_ins(folder):
 def libraries_of(kind, folder):
     """The variables of a machine with that kind of library."""
     if kind == "stand-in":
-        return {"LD_PRELOAD": " ".join(map(str, stand_ins(folder)))}
+        driver = install_driver("no-gpu", "13.0", folder)
+        return {"LD_PRELOAD": " ".join(map(str, stand_ins(folder))), "LD_LIBRARY_PATH": driver}
     if kind == "mixed":
         parts = [stand_in(folder, name, "-DBROKEN") for name in ("libcublas.so.13.0.2", "libcublasLt.so.13.1.0")]
         return {"LD_PRELOAD": " ".join(map(str, parts)), "LD_LIBRARY_PATH": install_driver("no-gpu", "13.0", folder)}

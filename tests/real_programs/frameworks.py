@@ -44,4 +44,8 @@ def programs() -> list[Program]:
     return [
         Program(framework, name, command(framework, name), on_gpu=result, alone=name in FILLING_THE_GPU)
         for framework, name, result in healthy + OTHERS
-    ] + [Program("PyTorch training under", tool[0], tool + command("PyTorch", "training")) for tool in TOOLS]
+    ] + [
+        # Only one process at a time can read the GPU's counters.
+        Program("PyTorch training under", tool[0], tool + command("PyTorch", "training"), alone=tool[0] == "ncu")
+        for tool in TOOLS
+    ]
