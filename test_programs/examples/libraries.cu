@@ -145,3 +145,11 @@ EXAMPLE(stride_of_zero, "fft.bad-plan", "istride.is.0", "library=gpu") {
   int size = 16;
   OBSERVE(cufftPlanMany(&plan, 1, &size, &size, EITHER(0, 1), size, &size, 1, size, CUFFT_C2C, 2));
 }
+
+EXAMPLE(row_major_right_sides, "blas.leading-dimension", "ldb.is.3 cuSOLVER 40 row-major", "library=gpu") {
+  const int n = 40, right_sides = 3;
+  cusolverDnHandle_t handle;
+  SETUP(cusolverDnCreate(&handle));
+  OBSERVE(cusolverDnSgetrs(handle, CUBLAS_OP_N, n, right_sides, matrix(n * n), n, nullptr, matrix(n * right_sides),
+                           EITHER(right_sides, n), device_buffer<int>(1)));
+}

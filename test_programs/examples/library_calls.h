@@ -8,6 +8,7 @@
 using cublasHandle_t = void*;
 using cufftHandle = int;
 using curandGenerator_t = void*;
+using cusolverDnHandle_t = void*;
 using nvrtcProgram = void*;
 
 enum { CUBLAS_OP_N = 0, CUBLAS_OP_T = 1, CUBLAS_SIDE_RIGHT = 1, CUBLAS_FILL_MODE_LOWER = 0, CUBLAS_DIAG_UNIT = 1 };
@@ -41,6 +42,9 @@ LIBRARY_CALL curandCreateGeneratorHost(curandGenerator_t* generator, int rng_typ
 LIBRARY_CALL curandSetPseudoRandomGeneratorSeed(curandGenerator_t generator, unsigned long long seed);
 LIBRARY_CALL curandSetQuasiRandomGeneratorDimensions(curandGenerator_t generator, unsigned num_dimensions);
 LIBRARY_CALL curandGenerateNormal(curandGenerator_t generator, float* outputPtr, size_t n, float mean, float stddev);
+LIBRARY_CALL cusolverDnCreate(cusolverDnHandle_t* handle);
+LIBRARY_CALL cusolverDnSgetrs(cusolverDnHandle_t handle, int trans, int n, int nrhs, const float* A, int lda,
+                              const int* devIpiv, float* B, int ldb, int* devInfo);
 LIBRARY_CALL nvrtcCreateProgram(nvrtcProgram* prog, const char* src, const char* name, int numHeaders,
                                 const char* const* headers, const char* const* includeNames);
 LIBRARY_CALL nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char* const* options);

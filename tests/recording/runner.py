@@ -27,7 +27,7 @@ SAMPLE_SEED_OFFSET = 1_000_003
 QUICK_START = {"CUDA_DEVICE_MAX_CONNECTIONS": "1"}
 # On a GPU, an example with one of these needs has these libraries.
 NEEDS_LIBRARIES = {"library=stand-in", "library=gpu"}
-LIBRARIES = "libcublas.so.13 libcufft.so.12"
+LIBRARIES = "libcublas.so.13 libcufft.so.12 libcusolver.so.12"
 
 
 @dataclass

@@ -13,7 +13,6 @@ import tempfile
 from pathlib import Path
 
 from recording.archives import write_fixture
-
 from support.programs import CACHE, ROOT, nvcc, toolkit
 from support.running import COMMAND, cuwhy, run
 
