@@ -6,6 +6,7 @@
 #include "interpose/aside.hpp"
 #include "interpose/beneath.hpp"
 #include "interpose/binding/callers.hpp"
+#include "interpose/exit_heap.hpp"
 #include "interpose/injector.hpp"
 #include "interpose/late_faults.hpp"
 #include "interpose/pointees.hpp"
@@ -27,6 +28,7 @@ namespace {
       stack = whole_stack(frame, thread.stack, launch_place, room);
       call.stack.keep(stack);
       if (call.function->of_library()) settle_beneath(thread, call);
+      if (call.error == cudaErrorCudartUnloading) leave_programs_heap();
     }
     session().observe(call, stack, thread);
   });

@@ -12,10 +12,12 @@ interpose_sources = files(
   'crash.cpp',
   'dispatch.cpp',
   'entry.cpp',
+  'exit_heap.cpp',
   'hook.cpp',
   'injector.cpp',
   'journal.cpp',
-  'kept_images.cpp', 'late_faults.cpp',
+  'kept_images.cpp',
+  'late_faults.cpp',
   'launch_places.cpp',
   'mappings.cpp',
   'output/claim.cpp',
@@ -46,6 +48,7 @@ interpose_needs = [investigation, simulator, binaries, machine, backtrace]
 
 # All but the exported hooks, so that tests can call it with nothing preloaded.
 tracer = declare_dependency(dependencies: interpose_needs,
+  link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free',
   link_with: static_library('tracer', interpose_sources, dependencies: interpose_needs, cpp_pch: precompiled))
 
 libcuwhy = shared_library('cuwhy', 'loading.cpp', 'sought_libraries.cpp', dependencies: tracer, link_depends: exports, install: true,

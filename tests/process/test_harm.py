@@ -12,6 +12,7 @@ from support.programs import build, line_ending
 from support.running import HAS_GPU, cuwhy, traced
 
 SOURCE = "test_programs/process/interruptions.cu"
+LATE = "test_programs/process/late_destructor.cpp"
 MIB = 1024
 
 
@@ -48,6 +49,34 @@ def test_a_sanitized_host_that_closes_its_plugins_is_shown_no_leak():
     result = traced(loader("-fsanitize=address"), *steps, ASAN_OPTIONS="detect_leaks=1", CUWHY_SIMULATE="h100")
     assert result.status == 0, result.stderr
     assert result.report["calls"] >= 14
+
+
+def late_failure(result):
+    [failure] = [each for each in result.failures if each["error"]["name"] == "cudaErrorCudartUnloading"]
+    assert failure["site"]["line"] == line_ending(LATE, "SITE: late")
+    assert failure["causes"][0]["rule"] == "memory.runtime-unloading"
+    return failure
+
+
+@pytest.mark.parametrize("trace", [None, "trace"])
+def test_explaining_a_late_destructors_call_takes_nothing_from_the_programs_heap(trace, tmp_path):
+    result = traced(build(LATE), CUWHY_TRACE=trace, cwd=tmp_path)
+    assert (result.status, result.stdout) == (0, "error 4, 0 blocks\n"), result.stderr
+    assert late_failure(result)["count"] == 1
+
+
+def test_late_calls_past_the_tracers_own_memory_are_still_counted():
+    result = traced(build(LATE), "300000")
+    first, last = map(int, re.findall(r"(\d+) blocks", result.stdout))
+    assert (result.status, first) == (0, 0) and last > 0
+    assert late_failure(result)["count"] == 300_001
+
+
+def test_a_sanitized_program_with_a_late_destructor_is_shown_no_leak():
+    program = build(LATE, "13.0", "-Xcompiler=-fsanitize=address")
+    result = traced(program, ASAN_OPTIONS="protect_shadow_gap=0:detect_leaks=1")
+    assert result.status == 0, result.stderr
+    late_failure(result)
 
 
 def growth(result):
