@@ -14,9 +14,9 @@ void* __libc_malloc(size_t bytes);
 void* __libc_calloc(size_t count, size_t bytes);
 void* __libc_realloc(void* block, size_t bytes);
 
-void* malloc(size_t bytes) noexcept { return ++taken, __libc_malloc(bytes); }
-void* calloc(size_t count, size_t bytes) noexcept { return ++taken, __libc_calloc(count, bytes); }
-void* realloc(void* block, size_t bytes) noexcept { return ++taken, __libc_realloc(block, bytes); }
+void* malloc(size_t size) noexcept { return ++taken, __libc_malloc(size); }
+void* calloc(size_t nmemb, size_t size) noexcept { return ++taken, __libc_calloc(nmemb, size); }
+void* realloc(void* ptr, size_t size) noexcept { return ++taken, __libc_realloc(ptr, size); }
 }
 #endif
 
