@@ -40,8 +40,7 @@ void classify_drivers(const State& state, Pointer& pointer, const PointerFact& f
   pointer.kind = PointerKind::Driver;
   pointer.mapping = state.virtual_memory.mapping_at(pointer.address);
   pointer.offset = pointer.address - fact.start;
-  if (const Variable* loaded = state.code.loaded_variable_around(pointer.address);
-      loaded && loaded->address == fact.start && loaded->size == fact.size) {
+  if (const Variable* loaded = state.code.loaded_variable(fact.start); loaded && loaded->size == fact.size) {
     pointer.variable = loaded;
     return;
   }

@@ -47,7 +47,7 @@ bool is_curands(const Function& function) { return function.interface == Interfa
 
 std::optional<Finding> wrong_generator(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-  const LibraryHandle* generator = call.function->fields.empty() ? nullptr : inquiry.state.handles.used_by(call);
+  const LibraryHandle* generator = inquiry.state.handles.used_by(call);
   if (call.status().code != kTypeError || !generator || generator->released || !generator->type) return std::nullopt;
   const int type = *generator->type;
   const bool is_wide = type >= CURAND_RNG_QUASI_SOBOL64;

@@ -12,7 +12,7 @@ bool may_take_handle(const Function& function) {
 
 std::optional<Finding> destroyed_handle(const Inquiry& inquiry) {
   const Call& call = inquiry.call;
-  const Lifetime* handle = call.function->fields.empty() ? nullptr : inquiry.state.handles.used_by(call);
+  const Lifetime* handle = inquiry.state.handles.used_by(call);
   // Its memory may be a descriptor's by now.
   const bool may_be_other = !call.function->listed() && call.failed() && call.error != cudaErrorInvalidResourceHandle;
   if (!handle || !handle->released || inquiry.beneath || may_be_other) return std::nullopt;
@@ -38,8 +38,8 @@ std::optional<Finding> no_handle(const Inquiry& inquiry) {
   }
   const Address handle = LibraryHandles::first_argument(call);
   if (interface == Interface::Cufft && call.function->listed()) {
-    return Finding::likely(call.error, fmt::format("plan is {}, and no call has made a plan of that number.",
-                                                   static_cast<int>(handle)))
+    return Finding::likely(call.error,
+                           fmt::format("plan is {}, and no live plan has that number.", static_cast<int>(handle)))
         .fix("make it with cufftPlan1d or its like first, and check that call's result.");
   }
   if (handle != 0 || interface == Interface::Cufft) return std::nullopt;

@@ -173,12 +173,6 @@ void CodeState::use_loaded(const Call& call, const Origin& origin) {
   members_[owner].push_back(made);
 }
 
-const Variable* CodeState::loaded_variable_around(Address address) const {
-  const auto after = loaded_variables_.upper_bound(address);
-  const Variable* variable = after == loaded_variables_.begin() ? nullptr : &std::prev(after)->second;
-  return variable && address - variable->address < variable->size ? variable : nullptr;
-}
-
 void CodeState::unload(Address module, const Origin& origin) {
   constexpr std::size_t kRemembered = 4096;
   if (unloaded_.size() >= kRemembered) unloaded_.clear();

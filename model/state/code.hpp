@@ -94,8 +94,8 @@ class CodeState {
   // By the host function's address, or by a handle.
   const Kernel* kernel(Address function) const;
   const Variable* variable(Address symbol) const { return find(variables_, symbol); }
-  // Of those that cuModuleGetGlobal and its like have given, the one whose memory on the GPU holds this address.
-  const Variable* loaded_variable_around(Address address) const;
+  // By the address on the GPU that cuModuleGetGlobal or its like gave.
+  const Variable* loaded_variable(Address start) const { return find(loaded_variables_, start); }
   const Reference* reference(Address address) const { return find(references_, address); }
   const Module* module_of(const Registered& member) const { return find(modules_, member.module); }
   // By its handle, or by the one that cuLibraryGetModule gave.
@@ -128,7 +128,7 @@ class CodeState {
   Table<Kernel> kernels_;
   std::unordered_multimap<Address, Registered> displaced_kernels_;  // by a later module's at the same address
   Table<Variable> variables_;
-  std::map<Address, Variable> loaded_variables_;
+  Table<Variable> loaded_variables_;
   Table<Reference> references_;
   Table<Address> kernel_handles_;
   Table<Address> module_handles_;  // the libraries', by their modules'

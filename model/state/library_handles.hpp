@@ -42,8 +42,8 @@ class LibraryHandles {
   // The one that is the call's first argument; null for none that is known.
   const LibraryHandle* used_by(const Call& call) const {
     const auto found = by_library_.find(call.function->interface);
-    const bool takes_one = found != by_library_.end() && !call.has_trait(Trait::MakesHandle);
-    return takes_one ? found->second.find(first_argument(call)) : nullptr;
+    const bool takes_one = !call.function->fields.empty() && !call.has_trait(Trait::MakesHandle);
+    return takes_one && found != by_library_.end() ? found->second.find(first_argument(call)) : nullptr;
   }
 
   static Address first_argument(const Call& call) { return call.value(call.function->fields.front()); }

@@ -63,14 +63,14 @@ for index, (name, arguments) in enumerate(json.load(sys.stdin)):
         os._exit(getattr(blas, name)(*[memory() if each is None else ctypes.c_long(each) for each in arguments]))
 """
 SIZES = {"m": 5, "n": 7, "k": 3, "lda": 9, "ldb": 9, "ldc": 9, "incx": 1, "incy": 1, "batchCount": 2, "batchSize": 2}
-SIZES |= {"rows": 5, "cols": 7, "nrhs": 3}
-OTHERS = {"computeType": 68, "elemSize": 4, "Lwork": 1 << 16}
+SIZES |= {"rows": 5, "cols": 7}
+OTHERS = {"computeType": 68, "elemSize": 4}
 
 
-def changed_calls(prefix="cublas"):
-    """Valid calls of each function that has rules, with one argument changed to a value at a boundary."""
+def changed_calls():
+    """Valid calls of each function of cuBLAS that has rules, with one argument changed to a value at a boundary."""
     for row in Tables().library_functions:
-        if "Multiply" not in row.operations or not row.name.startswith(prefix):
+        if "Multiply" not in row.operations or not row.name.startswith("cublas"):
             continue
         valid = {
             name: None if kind in ("pointer", "handle") else (SIZES | OTHERS).get(name, 0)
