@@ -41,14 +41,6 @@ void call(Hook* hook, Arguments... arguments) {
   reinterpret_cast<void (*)(Arguments...)>(entry)(arguments...);
 }
 
-// A runtime's call that makes two of the driver's.
-int call_driver() {
-  static Hook* const inner = hook_of("cuMemcpyAsync", do_nothing);
-  call<enter_next_driver_hook>(inner);
-  call<enter_next_driver_hook>(inner);
-  return cudaSuccess;
-}
-
 template <class Turn>
 int timed(Turn turn) {
   constexpr int kTurns = 5'000'000;
@@ -83,8 +75,6 @@ int run(std::string_view loop) {
       call(launch, &memory, one, one, arguments.data(), 0L, 0L);
     });
   }
-  Hook* outer = hook_of("cudaMemcpyAsync", call_driver);
-  if (loop == "copy-above-driver") return timed([&] { call(outer, memory, memory, 4L, cudaMemcpyHostToDevice, 0L); });
 
   constexpr auto kDriver = enter_next_driver_hook;
   call<kDriver>(hook_of("cuInit", do_nothing), 0);
@@ -101,7 +91,7 @@ int run(std::string_view loop) {
   }
   if (loop == "driver-launch")
     return timed([&] { call<kDriver>(launch, &memory, 1, 1, 1, 1, 1, 1, 0, 0L, arguments.data(), 0L); });
-  std::fputs("usage: tracer_alone [driver-]launch|[driver-]copy|[driver-]malloc|copy-above-driver\n", stderr);
+  std::fputs("usage: tracer_alone [driver-]launch|[driver-]copy|[driver-]malloc\n", stderr);
   return 64;
 }
 

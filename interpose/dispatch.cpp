@@ -42,7 +42,7 @@ namespace {
 }
 
 void end_call(ThreadRecord& thread) {
-  thread.running = nullptr;
+  thread.stop_running();
   if (thread.count_call()) [[unlikely]] {
     update_count(thread);
   }
@@ -93,7 +93,7 @@ Word make_call(ThreadRecord& thread, const EntryFrame& frame, const Hook& hook) 
   if (!this_thread) return &attach_thread();
   if (is_still_running(*this_thread, frame)) return nullptr;
   session().call_was_abandoned();
-  this_thread->running = nullptr;
+  this_thread->stop_running();
   this_thread->watches_beneath = false;
   return this_thread;
 }
@@ -158,7 +158,7 @@ bool is_on_its_own(const ThreadRecord* thread) {
   if (api == Api::cudaSetDevice && !call.failed()) thread.device = static_cast<std::int16_t>(call.word_at(0));
   if (can_be<op::LoadCode>(api)) aside([&] { session().keep_image_of(call); });
   if (!internal) end_call(thread);
-  thread.running = nullptr;
+  thread.stop_running();
   return result;
 }
 

@@ -34,7 +34,7 @@ cuwhy_enter:
   .popsection
 )");
 
-// A call beneath the runtime's goes straight on, with no frame. So does any other that is not the program's.
+// A call that is not the program's goes straight on, with no frame.
 // One from the same code as the thread's last, and with no floating-point values, enters as the runtime's calls do.
 asm(R"(
   .pushsection .text
@@ -50,13 +50,7 @@ cuwhy_enter_driver:
   test %r10, %r10
   jz 1f
   cmpq $0, 0(%r10)
-  je 3f
-  cmpb $0, 17(%r10)
   jne 1f
-  cmp 8(%r10), %rsp
-  jae 1f
-  jmp *16(%r11)
-3:
   cmpb $0, 30(%r11)
   jne 1f
   mov (%rsp), %rax
@@ -129,8 +123,7 @@ namespace {
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Winvalid-offsetof"
-static_assert(offsetof(ThreadRecord, running) == 0 && offsetof(ThreadRecord, running_frame) == 8 &&
-              offsetof(ThreadRecord, watches_beneath) == 17 && offsetof(ThreadRecord, last_caller) == 32 &&
+static_assert(offsetof(ThreadRecord, running) == 0 && offsetof(ThreadRecord, last_caller) == 32 &&
               offsetof(Hook, original) == 16 && offsetof(Hook, passes_all) == 30);
 #pragma GCC diagnostic pop
 

@@ -35,6 +35,10 @@ struct alignas(64) Hook {
   LogFunctions log = {};  // for nvrtcCompileProgram
 };
 
+// The frame of the thread's running call, unless that is a library's; else 0. With the stack pointer below it, the
+// stubs of the driver and the libraries go straight on.
+extern __thread Address untraced_below __attribute__((tls_model("initial-exec")));
+
 // A redirected entry jumps here, with its arguments and the stack untouched and its Hook in r11.
 extern "C" void cuwhy_enter();
 // The same for the driver and the libraries. It first asks which wrapper is to see the call, if any.

@@ -33,6 +33,7 @@ inline RawCall& begin_call(ThreadRecord& thread, const EntryFrame& frame, const 
   thread.history[thread.place()] = &call;
   thread.running = &call;
   thread.running_frame = reinterpret_cast<Address>(&frame);
+  untraced_below = hook.of_library ? 0 : thread.running_frame;
   return call;
 }
 

@@ -8,6 +8,7 @@
 namespace cuwhy {
 
 __thread ThreadRecord* this_thread __attribute__((tls_model("initial-exec"))) = nullptr;
+__thread Address untraced_below __attribute__((tls_model("initial-exec"))) = 0;
 
 namespace {
 
@@ -18,6 +19,7 @@ constinit std::atomic<ThreadRecord*> made_records = nullptr;
 constinit std::atomic<std::uint32_t> threads_seen = 0;
 
 void retire(void* ended) {
+  this_thread->stop_running();
   this_thread = nullptr;
   static_cast<ThreadRecord*>(ended)->in_use = false;
 }

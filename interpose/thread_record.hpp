@@ -7,6 +7,7 @@
 
 #include "base/kept_texts.hpp"
 #include "interpose/binding/callers.hpp"
+#include "interpose/hook.hpp"
 #include "interpose/journal.hpp"
 #include "interpose/launch_places.hpp"
 #include "investigation/investigation.hpp"
@@ -16,7 +17,7 @@ namespace cuwhy {
 struct alignas(64) ThreadRecord {
   static constexpr std::size_t kHistory = 16;
 
-  // cuwhy_enter_driver reads the first two, and `watches_beneath`.
+  // cuwhy_enter_driver reads `running` and `last_caller`.
   RawCall* running = nullptr;    // the outermost call, while it lasts
   Address running_frame = 0;     // where its EntryFrame is
   bool awaited = false;          // a call of its has failed, and the session waits to see whether it goes on
@@ -48,6 +49,11 @@ struct alignas(64) ThreadRecord {
   // Of the running call, which joins the history when `count_call` is called.
   std::size_t place() const { return calls.load(std::memory_order_relaxed) % kHistory; }
   RawCall& next_call() { return calls_kept[place()]; }
+  // For its own thread alone.
+  void stop_running() {
+    running = nullptr;
+    untraced_below = 0;
+  }
   // True when the count is due.
   bool count_call() {
     const std::uint64_t count = calls.load(std::memory_order_relaxed) + 1;

@@ -15,15 +15,23 @@ namespace {
 constexpr std::uintptr_t kReach = 1U << 30;
 constexpr std::uintptr_t kSearchStep = 1U << 20;
 
-// One cache line for each function.
-struct [[gnu::packed]] Slot {
+// A function's stub is a Shortcut, its trampoline and a WayIn. Most fit one cache line.
+// A call beneath the runtime's falls through to the trampoline, with no indirect jump: one call can have a dozen.
+struct [[gnu::packed]] Shortcut {
+  unsigned char compare_rsp_with_fs[5] = {0x64, 0x48, 0x3b, 0x24, 0x25};
+  std::int32_t place_of_untraced_below = 0;
+  unsigned char jump_unless_below = 0x73;
+  std::uint8_t trampoline_size = 0;
+};
+struct [[gnu::packed]] WayIn {
   unsigned char load_r11[2] = {0x49, 0xbb};
   Hook* hook = nullptr;
   unsigned char jump_through[2] = {0xff, 0x25};
   std::int32_t distance_to_entry_pointer = 0;
-  unsigned char trampoline[kLongestTrampoline] = {};
 };
-static_assert(sizeof(Slot) == 64);
+constexpr std::size_t kLine = 64;
+constexpr std::size_t kLongestStub = 2 * kLine;
+static_assert(sizeof(Shortcut) + kLongestTrampoline + sizeof(WayIn) <= kLongestStub);
 
 std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
@@ -135,37 +143,44 @@ Redirection::Redirection(const LoadedObject& object, const ElfFile& file, std::s
     : bias_(object.bias) {
   const AddressRange code{bias_ + targets.front().address, bias_ + targets.back().address + targets.back().size};
   if (targets.front().hook.function->of_runtime()) runtimes_code_ = with_private_functions(code, bias_, file);
-  const std::size_t size = targets.size() * sizeof(Slot) + sizeof(void*);
+  const std::size_t size = kLine + targets.size() * kLongestStub;
   stubs_ = {map_near(code.start, size), Unmap{size}};
-  auto* slots = static_cast<Slot*>(stubs_.get());
-  auto* entry_pointer = reinterpret_cast<void (**)()>(slots + targets.size());
+  auto* entry_pointer = static_cast<void (**)()>(stubs_.get());
   *entry_pointer = runtimes_code_ ? cuwhy_enter : cuwhy_enter_driver;
+  const auto thread_offset =
+      static_cast<std::int32_t>(address_of(&untraced_below) - address_of(__builtin_thread_pointer()));
 
+  unsigned char* stub = static_cast<unsigned char*>(stubs_.get()) + kLine;
   for (const Target& target : targets) {
     // A second name for the same code is traced under the first.
     if (!patches_.empty() && patches_.back().address == target.address) continue;
-    auto* slot = new (slots + patches_.size()) Slot;
 
     const std::vector<Instruction> prologue = prologue_of(object, file, target, decoder);
-    const Code moved = prologue.empty() ? Code() : trampoline(prologue, address_of(slot->trampoline));
+    unsigned char* original = stub + sizeof(Shortcut);
+    const Code moved = prologue.empty() ? Code() : trampoline(prologue, address_of(original));
+    unsigned char* way_in = original + moved.size();
     const bool has_room =
         !moved.empty() && prologue.back().end() - prologue.front().address >= kLeadIn.size() + kJumpSize;
     const std::size_t lead = has_room && target.hook.function->of_driver() ? kLeadIn.size() : 0;
-    Code to_slot = jump(bias_ + target.address + lead, address_of(slot));
-    if (moved.empty() || to_slot.empty()) {
+    Code to_stub = jump(bias_ + target.address + lead, address_of(runtimes_code_ ? way_in : stub));
+    if (moved.empty() || to_stub.empty()) {
       refused_.push_back(target.hook.function);
       continue;
     }
-    to_slot.insert(to_slot.begin(), kLeadIn.begin(), kLeadIn.begin() + static_cast<std::ptrdiff_t>(lead));
+    to_stub.insert(to_stub.begin(), kLeadIn.begin(), kLeadIn.begin() + static_cast<std::ptrdiff_t>(lead));
+    patches_.push_back({target.address, std::move(to_stub)});
 
-    std::copy(moved.begin(), moved.end(), slot->trampoline);
-    slot->distance_to_entry_pointer =
-        static_cast<std::int32_t>(address_of(entry_pointer) - address_of(slot->trampoline));
-    slot->hook = &hooks_.emplace_back(target.hook);
-    slot->hook->original = slot->trampoline;
-    patches_.push_back({target.address, std::move(to_slot)});
+    Hook& hook = hooks_.emplace_back(target.hook);
+    hook.original = original;
+    const std::uintptr_t end = address_of(way_in) + sizeof(WayIn);
+    new (stub)
+        Shortcut{.place_of_untraced_below = thread_offset, .trampoline_size = static_cast<std::uint8_t>(moved.size())};
+    std::ranges::copy(moved, original);
+    new (way_in)
+        WayIn{.hook = &hook, .distance_to_entry_pointer = static_cast<std::int32_t>(address_of(entry_pointer) - end)};
+    stub += end - address_of(stub) <= kLine ? kLine : kLongestStub;
   }
-  protect(address_of(slots), address_of(slots) + size, PROT_READ | PROT_EXEC);
+  protect(address_of(entry_pointer), address_of(entry_pointer) + size, PROT_READ | PROT_EXEC);
 }
 
 void Redirection::Unmap::operator()(void* start) const { munmap(start, size); }
