@@ -1,6 +1,7 @@
 #include "analyzers/rulebook.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "analyzers/driver/twins.hpp"
 #include "analyzers/families.hpp"
@@ -108,12 +109,10 @@ const std::vector<Rule>& all_rules() {
 
 const std::vector<const Rule*>& rules_for(const Function& function) {
   if (!function.listed()) return rules_for_any(function.interface);
-  static const auto* const by_function = [] {
-    auto* table = new std::vector<std::vector<const Rule*>>;
-    for (const Function& each : all_functions()) table->push_back(rules_that_apply(each));
-    return table;
-  }();
-  return (*by_function)[&function - all_functions().data()];
+  // Finding them for all functions would hold the first failure up for a sixth of a second.
+  static auto& by_function = *new std::map<const Function*, std::vector<const Rule*>>;
+  const auto known = by_function.find(&function);
+  return known != by_function.end() ? known->second : by_function[&function] = rules_that_apply(function);
 }
 
 const std::vector<const Rule*>& rules_for_any(Interface interface) {

@@ -7,7 +7,7 @@ namespace cuwhy {
 
 // In the order in which the runtime checks: of two mistakes in one call, the first decides the error.
 const std::vector<Rule>& all_rules();
-// Those that can fail a call of it, and so none of the warnings.
+// Those that can fail a call of it, and so none of the warnings. For one thread at a time.
 const std::vector<const Rule*>& rules_for(const Function& function);
 // Those that look at no argument that only a row could name.
 const std::vector<const Rule*>& rules_for_any(Interface interface);

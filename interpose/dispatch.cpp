@@ -28,7 +28,7 @@ namespace {
       stack = whole_stack(frame, thread.stack, launch_place, room);
       call.stack.keep(stack);
       if (call.function->of_library()) settle_beneath(thread, call);
-      if (call.error == cudaErrorCudartUnloading) leave_programs_heap();
+      if (call.error == cudaErrorCudartUnloading && !call.injected) leave_programs_heap();
     }
     session().observe(call, stack, thread);
   });

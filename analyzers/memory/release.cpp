@@ -63,7 +63,8 @@ std::string never_allocated_fix(const Inquiry& inquiry, const Pointer& pointer) 
 Answer runtime_unloading(const Inquiry& inquiry) {
   if (inquiry.call.error != cudaErrorCudartUnloading) return std::nullopt;
   return Finding::likely(cudaErrorCudartUnloading,
-                         fmt::format("{} was called during the program's exit, after the runtime had shut down.",
+                         fmt::format("{} was called after the runtime had shut down, as it does at the program's exit, "
+                                     "or when the library that holds it is closed.",
                                      api_name(inquiry.call)))
       .because(
           "the destructor of a global or static object runs that late if the object was made before the first CUDA "

@@ -60,21 +60,28 @@ def late_failure(result):
 
 @pytest.mark.parametrize("trace", [None, "trace"])
 def test_explaining_a_late_destructors_call_takes_nothing_from_the_programs_heap(trace, tmp_path):
-    result = traced(build(LATE), CUWHY_TRACE=trace, cwd=tmp_path)
-    assert (result.status, result.stdout) == (0, "error 4, 0 blocks\n"), result.stderr
+    result = traced(build(LATE), "0", CUWHY_TRACE=trace, cwd=tmp_path)
+    assert (result.status, result.stdout) == (0, "error 4, 0 blocks, 0 by the tracer\n"), result.stderr
     assert late_failure(result)["count"] == 1
+
+
+def test_the_tracers_own_memory_is_enough_when_the_late_call_is_the_first_failure():
+    # Where CUDA never started the rules look at the machine, for which libc takes blocks.
+    result = traced(build(LATE), "0", "unstarted")
+    assert result.status == 0 and result.stdout.endswith(", 0 by the tracer\n"), result.stdout
+    assert result.failures == [late_failure(result)]
 
 
 def test_late_calls_past_the_tracers_own_memory_are_still_counted():
     result = traced(build(LATE), "300000")
-    first, last = map(int, re.findall(r"(\d+) blocks", result.stdout))
+    first, last = map(int, re.findall(r"(\d+) by the tracer", result.stdout))
     assert (result.status, first) == (0, 0) and last > 0
     assert late_failure(result)["count"] == 300_001
 
 
 def test_a_sanitized_program_with_a_late_destructor_is_shown_no_leak():
     program = build(LATE, "13.0", "-Xcompiler=-fsanitize=address")
-    result = traced(program, ASAN_OPTIONS="protect_shadow_gap=0:detect_leaks=1")
+    result = traced(program, "0", ASAN_OPTIONS="protect_shadow_gap=0:detect_leaks=1")
     assert result.status == 0, result.stderr
     late_failure(result)
 
