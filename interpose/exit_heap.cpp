@@ -6,11 +6,13 @@
 #include <atomic>
 #include <cstddef>
 #include <cstring>
+#include <memory>
 
 extern "C" {
 void* __real_malloc(std::size_t bytes);
 void* __real_calloc(std::size_t count, std::size_t bytes);
 void* __real_realloc(void* block, std::size_t bytes);
+void* __real_aligned_alloc(std::size_t alignment, std::size_t bytes);
 void __real_free(void* block);
 [[gnu::weak, gnu::visibility("default")]] void __lsan_register_root_region(const void* start, std::size_t bytes);
 }
@@ -80,6 +82,13 @@ void* __wrap_realloc(void* block, std::size_t bytes) {
   void* moved = __wrap_malloc(bytes);
   if (moved) std::memcpy(moved, block, std::min(bytes, static_cast<cuwhy::Header*>(block)[-1].bytes));
   return moved;
+}
+
+// For `new`, so the block is never resized, and needs no header.
+void* __wrap_aligned_alloc(std::size_t alignment, std::size_t bytes) {
+  std::size_t room = bytes + alignment;
+  void* block = cuwhy::own_block(room);
+  return block ? std::align(alignment, bytes, block, room) : __real_aligned_alloc(alignment, bytes);
 }
 
 void __wrap_free(void* block) {

@@ -48,7 +48,7 @@ interpose_needs = [investigation, simulator, binaries, machine, backtrace]
 
 # All but the exported hooks, so that tests can call it with nothing preloaded.
 tracer = declare_dependency(dependencies: interpose_needs,
-  link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free',
+  link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free',
   link_with: static_library('tracer', interpose_sources, dependencies: interpose_needs, cpp_pch: precompiled))
 
 libcuwhy = shared_library('cuwhy', 'loading.cpp', 'sought_libraries.cpp', dependencies: tracer, link_depends: exports, install: true,
