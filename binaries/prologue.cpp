@@ -25,19 +25,20 @@ bool aim(Code& code, std::size_t offset, std::uint64_t end, std::uint64_t target
 std::size_t last_possible_branch(Bytes function, std::int64_t moved) {
   const unsigned char* bytes = function.data();
   const auto size = static_cast<std::int64_t>(function.size());
+  const auto lands_inside = [&](std::int64_t target) {
+    return static_cast<std::uint64_t>(target - 1) < static_cast<std::uint64_t>(moved - 1);
+  };
+  // The distance is tried first: it seldom fits, whereas many bytes look like an opcode.
   for (std::int64_t at = size - 1; at > 0; --at) {
     const unsigned char opcode = bytes[at - 1];
-    const bool is_short = is_short_conditional(opcode) || opcode == kShortJump || (opcode & 0xfc) == 0xe0;
-    const bool is_long = opcode == kCall || opcode == kJump || (opcode & 0xf0) == kLongConditional;
-    std::int64_t target = 0;
-    if (is_short) {
-      target = at + 1 + static_cast<std::int8_t>(bytes[at]);
-    } else if (is_long && at + 4 <= size) {
-      std::int32_t distance = 0;
-      std::memcpy(&distance, bytes + at, sizeof distance);
-      target = at + 4 + distance;
-    }
-    if (target > 0 && target < moved) return at;
+    if (lands_inside(at + 1 + static_cast<std::int8_t>(bytes[at])) &&
+        (is_short_conditional(opcode) || opcode == kShortJump || (opcode & 0xfc) == 0xe0))
+      return at;
+    if (at + 4 > size) continue;
+    std::int32_t distance = 0;
+    std::memcpy(&distance, bytes + at, sizeof distance);
+    if (lands_inside(at + 4 + distance) && (opcode == kCall || opcode == kJump || (opcode & 0xf0) == kLongConditional))
+      return at;
   }
   return 0;
 }

@@ -89,6 +89,9 @@ void CodeState::apply(const Call& call, const Origin& origin, const CurrentConte
       unregister(given->module.value_or(0));
       break;
     case Api::cudaRegisterFunction:
+      // A framework registers tens of thousands, and each growth of the table visits them all.
+      if (constexpr std::size_t kGrowth = 8; kernels_.size() >= kernels_.bucket_count())
+        kernels_.reserve(kGrowth * kernels_.size());
       if (const Kernel* earlier = find(kernels_, given->host_address.value_or(0)))
         displaced_kernels_.emplace(earlier->address, *earlier);
       add(kernels_);
