@@ -9,6 +9,7 @@
 #include <thread>
 #include <vector>
 
+#include "driver_patches.hpp"
 #include "loops.hpp"
 
 namespace {
@@ -87,6 +88,11 @@ double resident_kib(long /*count*/) {
   return kib;
 }
 
+double patch_driver(long wanted) {
+  static const DriverPatches patches;
+  return static_cast<double>(patches.set(wanted != 0));
+}
+
 }  // namespace
 
 int main(int argc, char** /*argv*/) {
@@ -115,6 +121,7 @@ int main(int argc, char** /*argv*/) {
       {"malloc_100000", [](long count) { return malloc_and_free(count, 100000); }},
       {"failure", [](long count) { return timed(count, [] { cudaMalloc(static_cast<void**>(nullptr), 1); }); }},
       {"kernel", kernel_bound},
+      {"patch_driver", patch_driver},
       {"resident_kib", resident_kib},
   };
   serve(loops, [&] { cudaStreamSynchronize(stream); });
