@@ -8,7 +8,7 @@ from pathlib import Path
 from generate import Source, array, braces, write_if_changed
 from tables import Field, Function, Tables
 
-TYPES = {"address": "Address", "size": "std::uint64_t", "list": "std::span<const Address>"}
+TYPES = {"address": "Address", "size": "std::uint64_t", "long": "std::int64_t", "list": "std::span<const Address>"}
 
 HEADER = """// Generated from api/operations.txt. Do not edit.
 #pragma once

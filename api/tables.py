@@ -85,7 +85,7 @@ class Function:
 
     @functools.cached_property
     def name(self) -> str:
-        return re.sub(r"^__|_v\d$", "", self.symbols[0])
+        return re.sub(r"^__|_v\d(?=(_64)?$)", "", self.symbols[0])
 
     @property
     def api(self) -> str:
@@ -237,7 +237,8 @@ class Tables:
         for line in self._lines(file):
             names, _, rest = line.partition(" ")
             for name in expanded(names):
-                function = self._function(f"{name} 0.0-0.0 {rest}")
+                sized = rest.replace(": index", ": long" if name.endswith("_64") else ": int")
+                function = self._function(f"{name} 0.0-0.0 {sized}")
                 function.last = newest
                 function.interface = next(
                     (own.interface for own in self.libraries if name.startswith(own.prefix)), "Driver"

@@ -6,7 +6,7 @@
 namespace cuwhy {
 namespace {
 
-using Number = const Argument<int>*;
+using Number = const Argument<std::int64_t>*;
 
 struct Choice {
   Argument<int> op::Multiply::*member;
@@ -47,6 +47,7 @@ std::optional<Finding> bad_dimension(const Inquiry& inquiry) {
   for (const Number size : {&given.m, &given.n, &given.k, &given.right_sides, &given.batch_count}) {
     if (size->value_or(0) >= 0) continue;
     const bool has_wide_form = inquiry.call.function->interface == Interface::Cublas &&
+                               size->field->size == sizeof(int) &&
                                !(given.batch_count && given.batch_count.name() == "batchSize");
     return invalid(
         fmt::format("{} is {}, and cannot be negative.", size->name(), **size),
@@ -54,9 +55,12 @@ std::optional<Finding> bad_dimension(const Inquiry& inquiry) {
             "check how {} is computed.{}", size->name(),
             has_wide_form ? fmt::format(" For a size past 2147483647, call {}_64.", api_name(inquiry.call)) : ""));
   }
+  if (given.element_size.value_or(1) < 1)
+    return invalid(fmt::format("elemSize is {}, but is the number of bytes in one element.", *given.element_size),
+                   "pass the size of the elements' type, such as sizeof(float).");
   for (const Number step : {&given.incx, &given.incy}) {
     // BLAS walks a vector backwards by a negative one, and a transfer does not.
-    const int value = step->value_or(1);
+    const std::int64_t value = step->value_or(1);
     if (value > 0 || (value < 0 && given.lda)) continue;
     return invalid(
         fmt::format("{} is {}, but is the step from one element of the vector to the next.", step->name(), value),
@@ -114,7 +118,8 @@ std::optional<Finding> short_leading_dimension(const Inquiry& inquiry) {
   // A transfer leaves this check to its copy, and has that status for any other failure of it too.
   const bool copy_failed = is_transfer(given) && given.n.value_or(0) > 1 && call.status().code == kMappingError;
   for (const Matrix& matrix : matrices_of(given)) {
-    const int rows = matrix.rows->value_or(0), least = std::max(rows, 1), stride = matrix.stride->value_or(least);
+    const std::int64_t rows = matrix.rows->value_or(0), least = std::max<std::int64_t>(rows, 1);
+    const std::int64_t stride = matrix.stride->value_or(least);
     if (stride >= least) continue;
     const std::string_view name = matrix.stride->name();
     Finding finding = Finding::proven(

@@ -6,7 +6,7 @@
 namespace cuwhy {
 namespace {
 
-using Number = const Argument<int>*;
+using Number = const Argument<std::int64_t>*;
 
 std::optional<Finding> bad_plan(const Inquiry& inquiry) {
   const auto& given = inquiry.call.as<op::PlanTransform>();
