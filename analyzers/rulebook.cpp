@@ -135,17 +135,18 @@ std::optional<Finding> predict(const Inquiry& inquiry) {
 
 Explanation explain(const Inquiry& inquiry) {
   Explanation explanation;
-  if (inquiry.beneath) explanation.causes = causes_beneath(inquiry);
-  const bool is_explained = !explanation.causes.empty();
+  const std::vector<Cause> beneath = inquiry.beneath ? causes_beneath(inquiry) : std::vector<Cause>();
   for (const Rule* rule : rules_for(*inquiry.call.function)) {
-    std::optional<Finding> finding = is_explained ? std::nullopt : ask(*rule, inquiry);
-    if (!finding) continue;
+    std::optional<Finding> finding = ask(*rule, inquiry);
+    // Only a proven mistake comes before the call beneath, since it names the argument that the program gave.
+    if (!finding || (!beneath.empty() && finding->cause.certainty != Certainty::Proven)) continue;
     if (finding->error == inquiry.call.error) {
       explanation.causes.push_back(std::move(finding->cause));
     } else if (finding->cause.certainty == Certainty::Proven) {
       explanation.others.push_back(std::move(*finding));
     }
   }
+  explanation.causes.insert(explanation.causes.end(), beneath.begin(), beneath.end());
   std::stable_partition(explanation.causes.begin(), explanation.causes.end(),
                         [](const Cause& cause) { return cause.certainty == Certainty::Proven; });
   return explanation;

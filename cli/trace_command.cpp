@@ -46,7 +46,9 @@ std::vector<std::string> patterns_in(const std::vector<std::string>& lists) {
   return patterns;
 }
 
-std::string result_text(const Call& call) {
+std::string result_text(const Observed& observed) {
+  const Call& call = observed.call;
+  if (!observed.crash.empty()) return fmt::format(" crashed with {}", observed.crash);
   if (call.function->returns == Returns::Error || call.failed()) return " = " + name_of(call.status());
   // The other values are texts and structures, whose addresses say nothing.
   return call.function->returns == Returns::Value && call.function->internal() ? " = " + hex(call.returned) : "";
@@ -75,7 +77,8 @@ class TraceCommand : public Command {
     patterns_ = patterns_in(patterns_);
     // Progress would get in among the lines, also through a pager.
     const Report report = load_trace(
-        path_, count_, {[this](const Call& call, const State& state, Facts& facts) { visit(call, state, facts); }});
+        path_, count_,
+        {[this](const Observed& observed, const State& state, Facts& facts) { visit(observed, state, facts); }});
     if (count_) print_counts();
     std::fflush(stdout);
     for (const Failure& failure : report.failures) {
@@ -91,8 +94,9 @@ class TraceCommand : public Command {
     std::uint64_t failures = 0;
   };
 
-  void visit(const Call& call, const State& state, Facts& facts) {
-    const bool failed = call.failed() && !is_routine(call);
+  void visit(const Observed& observed, const State& state, Facts& facts) {
+    const Call& call = observed.call;
+    const bool failed = (call.failed() && !is_routine(call)) || !observed.crash.empty();
     const auto [known, is_new] = named_.try_emplace(call.function);
     if (is_new)
       known->second =
@@ -107,7 +111,7 @@ class TraceCommand : public Command {
       tallies_[call.named()].failures += failed ? 1 : 0;
       return;
     }
-    std::string line = fmt::format("[{}] {}{}", call.thread, call_text(call, state), result_text(call));
+    std::string line = fmt::format("[{}] {}{}", call.thread, call_text(call, state), result_text(observed));
     if (call.injected) line += " (injected)";
     if (call.not_simulated) line += " (not simulated)";
     if (const Site site = user_site(call.stack.frames(), facts); site.known()) line += " at " + place_text(site);

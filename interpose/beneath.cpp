@@ -66,7 +66,10 @@ void settle_beneath(ThreadRecord& thread, RawCall& call) {
   // A library that lacks memory or code for one way tries another, and may then refuse the arguments.
   const bool blames_arguments = call.error == cudaErrorInvalidValue || call.error == cudaErrorNotReady ||
                                 (call.error == cudaErrorNotSupported && inner.error == cudaErrorMemoryAllocation);
-  if (blames_arguments && (!lasts(inner) || call.function->listed())) {
+  // Where CUDA could not start, the rules may still find the argument. A kernel's fault spoils any call.
+  const bool is_fault = inner.function->of_driver() && inner.api() != Api::cuInit;
+  const bool outweighs_arguments = lasts(inner) && (is_fault || !call.function->listed());
+  if (blames_arguments && !outweighs_arguments) {
     inner.function = nullptr;
     return;
   }

@@ -32,7 +32,10 @@ std::optional<Finding> no_handle(const Inquiry& inquiry) {
   constexpr std::string_view kWithoutHandle =
       "*Init *Shutdown *Create* *Vector* *Matrix* *Version *Property *Estimate* "
       "*Distribution *KernelStream *Alloc *Free *Logger*";
-  if (call.error != cudaErrorInvalidResourceHandle || inquiry.beneath || call.function->fields.empty() ||
+  // A call that crashed has no error. cuSOLVER follows the handle unchecked.
+  const bool may_lack_handle =
+      call.failed() ? call.error == cudaErrorInvalidResourceHandle : call.function->field("handle") != nullptr;
+  if (!may_lack_handle || inquiry.beneath || call.function->fields.empty() ||
       fits_any(kWithoutHandle, api_name(call)) || inquiry.state.handles.used_by(call)) {
     return std::nullopt;
   }

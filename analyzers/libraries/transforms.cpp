@@ -13,6 +13,13 @@ std::optional<Finding> bad_plan(const Inquiry& inquiry) {
   if (const int rank = given.rank.value_or(1); rank < 1 || rank > 3)
     return invalid(fmt::format("rank is {}, but a transform has 1, 2 or 3 dimensions.", rank),
                    "pass the number of sizes in n.");
+  // It comes before the sizes, as cuFFT lets some empty ones through.
+  if (const int type = given.type.value_or(CUFFT_C2C); !enumeration("cufftType").name_of(type)) {
+    Finding finding = invalid(fmt::format("type is {}, which is no cufftType.", type),
+                              "pass CUFFT_C2C, CUFFT_R2C, CUFFT_C2R or their forms for double.");
+    if (type == 1 || type == -1) finding.guess("it may be a direction, which cufftExecC2C takes and a plan does not.");
+    return finding;
+  }
   for (const Number size : {&given.nx, &given.ny, &given.nz, &given.batch}) {
     if (size->value_or(1) >= 1) continue;
     return invalid(
@@ -31,12 +38,7 @@ std::optional<Finding> bad_plan(const Inquiry& inquiry) {
                     is_stride ? "point" : "transform"),
         fmt::format("for data with no gaps, pass {}.", is_stride ? "1" : "the number of points in one transform"));
   }
-  const int type = given.type.value_or(CUFFT_C2C);
-  if (enumeration("cufftType").name_of(type)) return std::nullopt;
-  Finding finding = invalid(fmt::format("type is {}, which is no cufftType.", type),
-                            "pass CUFFT_C2C, CUFFT_R2C, CUFFT_C2R or their forms for double.");
-  if (type == 1 || type == -1) finding.guess("it may be a direction, which cufftExecC2C takes and a plan does not.");
-  return finding;
+  return std::nullopt;
 }
 
 constexpr int kForward = -1;

@@ -128,7 +128,7 @@ class Replay {
       observed.call.error = inner->error;
     }
     const Call& call = observed.call;
-    if (options_.visit) options_.visit(call, investigation_.state(), facts_);
+    if (options_.visit) options_.visit(observed, investigation_.state(), facts_);
     investigation_.observe(observed);
     next_is_suppressed_ = false;
     if (!is_programs_call(call)) return;

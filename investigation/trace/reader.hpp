@@ -12,7 +12,7 @@ namespace cuwhy {
 inline constexpr std::size_t kLongestTraceLine = 4 << 20;
 
 // Sees each call before the Investigation does, so the State is as it was before the call.
-using CallVisitor = std::function<void(const Call& call, const State& state, Facts& facts)>;
+using CallVisitor = std::function<void(const Observed& observed, const State& state, Facts& facts)>;
 
 struct ReplayOptions {
   CallVisitor visit;

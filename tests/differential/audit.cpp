@@ -103,8 +103,8 @@ class Audit {
 
   void replay(std::istream& trace) {
     last_calls_.clear();
-    replay_trace(trace, {.visit = [this](const Call& call, const State& state, Facts& facts) {
-                   visit({call, state, facts});
+    replay_trace(trace, {.visit = [this](const Observed& observed, const State& state, Facts& facts) {
+                   visit({observed.call, state, facts});
                  }});
   }
 

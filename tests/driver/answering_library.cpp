@@ -13,5 +13,12 @@ int cublasSscal_v2(int status, void (*work)()) {
   work();
   return status;
 }
+
+// The same for a function whose arguments are recorded.
+int cublasSetVector(int, int, void (*work)(), int, long status) {
+  return cublasSscal_v2(static_cast<int>(status), work);
+}
+
+int cublasSgemv_v2(const int* handle) { return *handle; }
 }
 // NOLINTEND(readability-identifier-naming)

@@ -3,15 +3,16 @@
 import sys
 
 import pytest
-from recording.checking import wording
+from recording.checking import rule_of, wording
 from support.driver import reported
 from support.machines import machine, working_driver
 from support.programs import build_host
+from support.running import cuwhy
 
 PRELUDE = """
 import ctypes, os, threading
 cu, blas, place = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL(os.environ["BLAS"]), ctypes.c_void_p()
-ALLOC_FAILED, EXECUTION_FAILED, NOT_SUPPORTED = 3, 13, 15
+ALLOC_FAILED, INVALID_VALUE, MAPPING_ERROR, EXECUTION_FAILED, NOT_SUPPORTED = 3, 7, 11, 13, 15
 def start(): cu.cuInit(0), cu.cuDevicePrimaryCtxRetain(ctypes.byref(place), 0), cu.cuCtxSetCurrent(place)
 def copy(): cu.cuMemcpyDtoH_v2(ctypes.byref(place), None, 0)
 def launch(threads): cu.cuLaunchKernel(1, 1, 1, 1, threads, 1, 1, 0, None, None, None)
@@ -77,3 +78,31 @@ def test_a_bad_copy_inside_a_library_is_the_cause_only_if_nothing_failed_before(
     script = f"start(); exit(blas.cublasSscal_v2(EXECUTION_FAILED, ctypes.CFUNCTYPE(None)(lambda: ({work}))))"
     (failure,) = counted(script)[0].failures
     assert f"inside cublasSscal, {cause} failed" in wording(failure["causes"][0])
+
+
+def transfer(count, status, work):
+    return f"exit(blas.cublasSetVector({count}, 4, ctypes.CFUNCTYPE(None)(lambda: {work}), 1, {status}, 1))"
+
+
+def test_a_kernels_fault_inside_is_the_cause_also_of_a_status_that_blames_the_arguments(counted):
+    fault = "start(); os.putenv('STAND_IN_CONTEXT', '700'); "
+    script = fault + transfer(8, "INVALID_VALUE", "cu.cuDevicePrimaryCtxRetain(ctypes.byref(place), 0)")
+    (failure,) = counted(script)[0].failures
+    assert rule_of(failure).startswith("fault.") and "CUDA_ERROR_ILLEGAL_ADDRESS" in wording(failure["causes"][0])
+
+
+@pytest.mark.parametrize(("count", "first_word"), [(-1, "n"), (8, "dstHost")])
+def test_a_wrong_argument_comes_before_the_copy_that_it_spoils(counted, count, first_word):
+    script = "start(); " + transfer(count, "MAPPING_ERROR", "cu.cuMemcpyDtoH_v2(None, place, 8)")
+    (failure,) = counted(script)[0].failures
+    assert failure["causes"][0]["summary"].split()[0] == first_word
+    assert "inside cublasSetVector, cuMemcpyDtoH failed" in wording(failure["causes"][-1])
+
+
+def test_a_crash_on_a_null_handle_is_laid_on_the_handle(counted, tmp_path):
+    (failure,) = counted("start(); blas.cublasSgemv_v2(None, 0, 4, 4, None, None, 2, None, 1, None, None, 1)")[
+        0
+    ].failures
+    assert [cause["rule"] for cause in failure["causes"]] == ["library.no-handle", "blas.leading-dimension"]
+    (line,) = cuwhy("trace", "--failures", tmp_path / "trace.jsonl").stdout.splitlines()
+    assert "cublasSgemv(" in line and ") crashed with SIGSEGV" in line

@@ -1,4 +1,4 @@
-"""A valid call of a library, with one argument changed to a value at a boundary: if it is refused, that one is named."""
+"""A library's valid call, with one argument changed to a value at a boundary: if it is refused, that one is named."""
 
 import json
 import random
@@ -98,20 +98,9 @@ VALID |= dict.fromkeys(["Lwork", "workspaceInBytesOnDevice", "workspaceInBytesOn
 VALID |= dict.fromkeys(["inputtype", "outputtype", "executiontype"], 4)  # CUDA_C_32F
 VALID |= dict.fromkeys(["hostPtr", "bufferOnHost", "workSize"], "host")
 VALID |= {"params": 0, "devIpiv": 0, "ipiv": 0, "handle": "handle", "plan": "plan"}
-CHANGED = {
-    "m": -1,
-    "n": -1,
-    "nrhs": -1,
-    "lda": 39,
-    "ldb": 39,
-    "trans": ord("T"),
-    "uplo": ord("L"),
-    "rank": 4,
-    "type": 1,
-}
-CHANGED |= dict.fromkeys(
-    ["incx", "incy", "elemSize", "nx", "ny", "nz", "batch", "istride", "ostride", "idist", "odist"], 0
-)
+CHANGED = {"lda": 39, "ldb": 39, "trans": ord("T"), "uplo": ord("L"), "rank": 4, "type": 1}
+CHANGED |= dict.fromkeys(["m", "n", "nrhs", "ny", "nz"], -1)  # cuFFT accepts 0 for ny and nz
+CHANGED |= dict.fromkeys(["incx", "incy", "elemSize", "nx", "batch", "istride", "ostride", "idist", "odist"], 0)
 
 
 def calls_for_a_gpu():
@@ -141,6 +130,5 @@ def test_each_argument_that_is_refused_on_a_gpu_is_the_one_that_is_named(tmp_pat
 
     with ThreadPoolExecutor(12) as pool:
         outcomes = list(pool.map(outcome, calls_for_a_gpu()))
-    print(*outcomes, sep="\n")
     # A rule may name only what the library refuses, or it would take the blame for another failure.
     assert [each for each in outcomes if (each[2] != 0, each[3]) != (each[1] is not None, each[1])] == []
