@@ -153,3 +153,26 @@ EXAMPLE(row_major_right_sides, "blas.leading-dimension", "ldb.is.3 cuSOLVER 40 r
   OBSERVE(cusolverDnSgetrs(handle, CUBLAS_OP_N, n, right_sides, matrix(n * n), n, nullptr, matrix(n * right_sides),
                            EITHER(right_sides, n), device_buffer<int>(1)));
 }
+
+EXAMPLE(negative_count_of_elements, "blas.bad-dimension", "n.is.-700", "library=gpu") {
+  OBSERVE(cublasSetVector(EITHER(-700, 700), sizeof(float), host_buffer<float>(700), 1, matrix(700), 1));
+}
+
+EXAMPLE(empty_batch_of_a_wide_plan, "fft.bad-plan", "batch.is.0", "library=gpu") {
+  const int complex_floats = 4;  // CUDA_C_32F
+  cufftHandle plan;
+  long long size = 16;
+  size_t bytes;
+  SETUP(cufftCreate(&plan));
+  OBSERVE(cufftXtMakePlanMany(plan, 1, &size, nullptr, 1, size, complex_floats, nullptr, 1, size, complex_floats,
+                              EITHER(0, 2), &bytes, complex_floats));
+}
+
+EXAMPLE(order_past_an_int, "blas.leading-dimension", "lda.is.40 4294967336", "library=gpu") {
+  const int floats = 0;  // CUDA_R_32F
+  const long n = EITHER((1L << 32) + 40, 40);
+  cusolverDnHandle_t handle;
+  SETUP(cusolverDnCreate(&handle));
+  OBSERVE(cusolverDnXpotrs(handle, nullptr, CUBLAS_FILL_MODE_LOWER, n, 1, floats, matrix(1600), 40, floats, matrix(40),
+                           n, device_buffer<int>(1)));
+}

@@ -32,6 +32,10 @@ LIBRARY_CALL cublasSgemv(cublasHandle_t handle, int trans, int m, int n, const f
 LIBRARY_CALL cublasStrsm(cublasHandle_t handle, int side, int uplo, int trans, int diag, int m, int n,
                          const float* alpha, const float* A, int lda, float* B, int ldb);
 LIBRARY_CALL cublasSetVector(int n, int elemSize, const void* x, int incx, void* devicePtr, int incy);
+LIBRARY_CALL cufftCreate(cufftHandle* handle);
+LIBRARY_CALL cufftXtMakePlanMany(cufftHandle plan, int rank, long long* n, long long* inembed, long long istride,
+                                 long long idist, int inputtype, long long* onembed, long long ostride, long long odist,
+                                 int outputtype, long long batch, size_t* workSize, int executiontype);
 LIBRARY_CALL cufftPlan1d(cufftHandle* plan, int nx, int type, int batch);
 LIBRARY_CALL cufftPlanMany(cufftHandle* plan, int rank, int* n, int* inembed, int istride, int idist, int* onembed,
                            int ostride, int odist, int type, int batch);
@@ -45,6 +49,8 @@ LIBRARY_CALL curandGenerateNormal(curandGenerator_t generator, float* outputPtr,
 LIBRARY_CALL cusolverDnCreate(cusolverDnHandle_t* handle);
 LIBRARY_CALL cusolverDnSgetrs(cusolverDnHandle_t handle, int trans, int n, int nrhs, const float* A, int lda,
                               const int* devIpiv, float* B, int ldb, int* devInfo);
+LIBRARY_CALL cusolverDnXpotrs(cusolverDnHandle_t handle, void* params, int uplo, long n, long nrhs, int dataTypeA,
+                              const void* A, long lda, int dataTypeB, void* B, long ldb, int* info);
 LIBRARY_CALL nvrtcCreateProgram(nvrtcProgram* prog, const char* src, const char* name, int numHeaders,
                                 const char* const* headers, const char* const* includeNames);
 LIBRARY_CALL nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char* const* options);

@@ -99,18 +99,20 @@ VALID |= dict.fromkeys(["inputtype", "outputtype", "executiontype"], 4)  # CUDA_
 VALID |= dict.fromkeys(["hostPtr", "bufferOnHost", "workSize"], "host")
 VALID |= {"params": 0, "devIpiv": 0, "ipiv": 0, "handle": "handle", "plan": "plan"}
 CHANGED = {"lda": 39, "ldb": 39, "trans": ord("T"), "uplo": ord("L"), "rank": 4, "type": 1}
-CHANGED |= dict.fromkeys(["m", "n", "nrhs", "ny", "nz"], -1)  # cuFFT accepts 0 for ny and nz
+CHANGED |= dict.fromkeys(["m", "n", "nrhs"], -1)
 CHANGED |= dict.fromkeys(["incx", "incy", "elemSize", "nx", "batch", "istride", "ostride", "idist", "odist"], 0)
 
 
 def calls_for_a_gpu():
     """With None for the changed argument of the valid call."""
     for row in Tables().library_functions:
-        if not re.match(r"cusolverDn[SX]|cufft(Xt)?MakePlan|cublas.etVectorAsync", row.name):
+        if not re.match(r"cusolverDn[SX]|cufft(XtMake|Make)?Plan|cublas.etVectorAsync", row.name):
             continue
         valid = {name: VALID.get(name, "device" if kind == "pointer" else 0) for name, _, kind in row.parameters}
+        if "makes_handle" in row.traits:
+            valid["plan"] = "host"
         if "inembed" in valid:
-            valid |= dict.fromkeys(["n", "inembed", "onembed"], "ints" if row.name == "cufftMakePlanMany" else "longs")
+            valid |= dict.fromkeys(["n", "inembed", "onembed"], "longs" if re.search("Xt|64", row.name) else "ints")
         yield row, None, valid
         for name, value in valid.items():
             # getrf lets a negative size through, and its kernel faults.
