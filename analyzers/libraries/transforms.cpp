@@ -8,25 +8,40 @@ namespace {
 
 using Number = const Argument<std::int64_t>*;
 
+constexpr int kForward = -1;
+constexpr int kInverse = 1;
+
+// Of a type's or a function's name. Empty for one that goes both ways.
+std::optional<int> direction_in(std::string_view name) {
+  if (name.ends_with("R2C") || name.ends_with("D2Z")) return kForward;
+  if (name.ends_with("C2R") || name.ends_with("Z2D")) return kInverse;
+  return std::nullopt;
+}
+
 std::optional<Finding> bad_plan(const Inquiry& inquiry) {
   const auto& given = inquiry.call.as<op::PlanTransform>();
   if (const int rank = given.rank.value_or(1); rank < 1 || rank > 3)
     return invalid(fmt::format("rank is {}, but a transform has 1, 2 or 3 dimensions.", rank),
                    "pass the number of sizes in n.");
-  // It comes before the sizes, as cuFFT lets some empty ones through.
   if (const int type = given.type.value_or(CUFFT_C2C); !enumeration("cufftType").name_of(type)) {
     Finding finding = invalid(fmt::format("type is {}, which is no cufftType.", type),
                               "pass CUFFT_C2C, CUFFT_R2C, CUFFT_C2R or their forms for double.");
     if (type == 1 || type == -1) finding.guess("it may be a direction, which cufftExecC2C takes and a plan does not.");
     return finding;
   }
-  for (const Number size : {&given.nx, &given.ny, &given.nz, &given.batch}) {
-    if (size->value_or(1) >= 1) continue;
-    return invalid(
-        fmt::format("{} is {}, but must be at least 1.", size->name(), **size),
-        size == &given.batch
-            ? "pass the number of transforms: 1 for a single one."
-            : fmt::format("pass as {} the number of points, and make no plan for empty input.", size->name()));
+  // cuFFT checks only the first size. A real transform then fails inside for an empty last one.
+  constexpr int kInternalError = 5;
+  const bool failed_inside = inquiry.call.status().code == kInternalError && !inquiry.beneath;
+  const bool is_real = direction_in(enum_text("cufftType", given.type.value_or(CUFFT_C2C))).has_value();
+  const Number last = given.nz ? &given.nz : &given.ny;
+  for (const Number size : {&given.nx, &given.batch, last}) {
+    if (size->value_or(1) >= 1 || (size == last && !(is_real && failed_inside))) continue;
+    const std::string summary = fmt::format("{} is {}, but must be at least 1.", size->name(), **size);
+    return (size == last ? Finding::likely(inquiry.call.error, summary)
+                         : Finding::proven(cudaErrorInvalidValue, summary))
+        .fix(size == &given.batch
+                 ? "pass the number of transforms: 1 for a single one."
+                 : fmt::format("pass as {} the number of points, and make no plan for empty input.", size->name()));
   }
   // With no layouts these are ignored.
   const bool has_layouts = given.input_layout.value_or(0) && given.output_layout.value_or(0);
@@ -38,16 +53,6 @@ std::optional<Finding> bad_plan(const Inquiry& inquiry) {
                     is_stride ? "point" : "transform"),
         fmt::format("for data with no gaps, pass {}.", is_stride ? "1" : "the number of points in one transform"));
   }
-  return std::nullopt;
-}
-
-constexpr int kForward = -1;
-constexpr int kInverse = 1;
-
-// Of a type's or a function's name. Empty for one that goes both ways.
-std::optional<int> direction_in(std::string_view name) {
-  if (name.ends_with("R2C") || name.ends_with("D2Z")) return kForward;
-  if (name.ends_with("C2R") || name.ends_with("Z2D")) return kInverse;
   return std::nullopt;
 }
 
@@ -77,10 +82,10 @@ std::vector<Rule> transform_rules() {
   const std::vector<cudaError> value{cudaErrorInvalidValue};
   return {
       {"fft.bad-plan",
-       value,
+       {cudaErrorInvalidValue, cudaErrorUnknown},
        means<op::PlanTransform>,
        bad_plan,
-       {"CUFFT_INVALID_SIZE", "CUFFT_INVALID_TYPE", "CUFFT_INVALID_VALUE"}},
+       {"CUFFT_INVALID_SIZE", "CUFFT_INVALID_TYPE", "CUFFT_INVALID_VALUE", "CUFFT_INTERNAL_ERROR"}},
       {"fft.wrong-direction", value, means<op::Transform>, wrong_direction, {"CUFFT_INVALID_VALUE"}},
   };
 }

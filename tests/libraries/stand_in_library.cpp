@@ -11,6 +11,7 @@ constexpr int kNotInitialized = 1;
 constexpr int kInvalidValue = 7;
 constexpr int kInvalidPlan = 1;
 constexpr int kInvalidFftValue = 4;
+constexpr int kInternalError = 5;
 constexpr int kInvalidSize = 8;
 
 std::map<int, int> plans;  // their types
@@ -53,6 +54,11 @@ int cufftPlan1d(cufftHandle* plan, int nx, int type, int batch) {
   if (nx < 1 || batch < 1) return kInvalidSize;
   plans[*plan = ++plans_made] = type;
   return 0;
+}
+
+// As the cuFFT of CUDA 13.0 answers on a GPU.
+extern "C" int cufftPlan3d(cufftHandle* plan, int nx, int, int nz, int type) {
+  return type == CUFFT_R2C && nz < 1 ? kInternalError : cufftPlan1d(plan, nx, type, 1);
 }
 
 int cufftExecC2R(cufftHandle plan, void*, float*) { return plans.at(plan) == CUFFT_R2C ? kInvalidFftValue : 0; }

@@ -1,6 +1,7 @@
 """The libraries' examples: with the real library where that needs no GPU, and else with a stand-in."""
 
 import shutil
+import sys
 
 import pytest
 from environment.test_drivers import install_driver
@@ -61,3 +62,10 @@ def test_a_library_that_is_linked_in_is_traced_by_its_symbols(tmp_path):
     )
     (failure,) = reported(tmp_path, "--", program, "row_length_for_lda").failures
     assert (failure["api"], checking.rule_of(failure)) == ("cublasSgemm", "blas.leading-dimension")
+
+
+@pytest.mark.parametrize(("sizes", "named"), [("16, 0, 0", "nz is 0"), ("0, 0, 16", "nx is 0")])
+def test_of_a_real_plans_empty_sizes_the_one_that_cufft_fails_on_is_named(sizes, named, tmp_path):
+    script = f"from ctypes import *; exit(CDLL(None).cufftPlan3d(byref(c_int()), {sizes}, 0x2a))"
+    (failure,) = reported(tmp_path, "--", sys.executable, "-c", script, **libraries_of("stand-in", tmp_path)).failures
+    assert [cause["summary"].partition(",")[0] for cause in failure["causes"]] == [named]
