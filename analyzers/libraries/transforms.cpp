@@ -18,6 +18,24 @@ std::optional<int> direction_in(std::string_view name) {
   return std::nullopt;
 }
 
+std::string too_few(const Argument<std::int64_t>& count) {
+  return fmt::format("{} is {}, but must be at least 1.", count.name(), *count);
+}
+
+std::string points_fix(const Argument<std::int64_t>& size) {
+  return fmt::format("pass as {} the number of points, and make no plan for empty input.", size.name());
+}
+
+// cuFFT does not check ny or nz. A real transform then fails inside for an empty last one.
+std::optional<Finding> empty_last_size(const Inquiry& inquiry) {
+  constexpr int kInternalError = 5;
+  const auto& given = inquiry.call.as<op::PlanTransform>();
+  const auto& last = given.nz ? given.nz : given.ny;
+  if (last.value_or(1) >= 1 || inquiry.call.status().code != kInternalError || inquiry.beneath) return std::nullopt;
+  if (!direction_in(enum_text("cufftType", given.type.value_or(CUFFT_C2C)))) return std::nullopt;
+  return Finding::likely(inquiry.call.error, too_few(last)).fix(points_fix(last));
+}
+
 std::optional<Finding> bad_plan(const Inquiry& inquiry) {
   const auto& given = inquiry.call.as<op::PlanTransform>();
   if (const int rank = given.rank.value_or(1); rank < 1 || rank > 3)
@@ -29,20 +47,9 @@ std::optional<Finding> bad_plan(const Inquiry& inquiry) {
     if (type == 1 || type == -1) finding.guess("it may be a direction, which cufftExecC2C takes and a plan does not.");
     return finding;
   }
-  // cuFFT checks only the first size. A real transform then fails inside for an empty last one.
-  constexpr int kInternalError = 5;
-  const bool failed_inside = inquiry.call.status().code == kInternalError && !inquiry.beneath;
-  const bool is_real = direction_in(enum_text("cufftType", given.type.value_or(CUFFT_C2C))).has_value();
-  const Number last = given.nz ? &given.nz : &given.ny;
-  for (const Number size : {&given.nx, &given.batch, last}) {
-    if (size->value_or(1) >= 1 || (size == last && !(is_real && failed_inside))) continue;
-    const std::string summary = fmt::format("{} is {}, but must be at least 1.", size->name(), **size);
-    return (size == last ? Finding::likely(inquiry.call.error, summary)
-                         : Finding::proven(cudaErrorInvalidValue, summary))
-        .fix(size == &given.batch
-                 ? "pass the number of transforms: 1 for a single one."
-                 : fmt::format("pass as {} the number of points, and make no plan for empty input.", size->name()));
-  }
+  if (given.nx.value_or(1) < 1) return invalid(too_few(given.nx), points_fix(given.nx));
+  if (given.batch.value_or(1) < 1)
+    return invalid(too_few(given.batch), "pass the number of transforms: 1 for a single one.");
   // With no layouts these are ignored.
   const bool has_layouts = given.input_layout.value_or(0) && given.output_layout.value_or(0);
   for (const Number step : {&given.input_stride, &given.output_stride, &given.input_distance, &given.output_distance}) {
@@ -53,7 +60,7 @@ std::optional<Finding> bad_plan(const Inquiry& inquiry) {
                     is_stride ? "point" : "transform"),
         fmt::format("for data with no gaps, pass {}.", is_stride ? "1" : "the number of points in one transform"));
   }
-  return std::nullopt;
+  return empty_last_size(inquiry);
 }
 
 // cuFFT checks only this of a plan's type: it runs one of another precision.
