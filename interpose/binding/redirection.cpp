@@ -16,7 +16,7 @@ constexpr std::uintptr_t kReach = 1U << 30;
 constexpr std::uintptr_t kSearchStep = 1U << 20;
 
 // A function's stub is a Shortcut, its trampoline and a WayIn. Most fit one cache line.
-// A call beneath the runtime's falls through to the trampoline, with no indirect jump: one call can have a dozen.
+// A call beneath the runtime's falls through to the trampoline, with no indirect jump.
 struct [[gnu::packed]] Shortcut {
   unsigned char compare_rsp_with_fs[5] = {0x64, 0x48, 0x3b, 0x24, 0x25};
   std::int32_t place_of_untraced_below = 0;

@@ -100,9 +100,8 @@ def test_a_wrong_argument_comes_before_the_copy_that_it_spoils(counted, count, f
 
 
 def test_a_crash_on_a_null_handle_is_laid_on_the_handle(counted, tmp_path):
-    (failure,) = counted("start(); blas.cublasSgemv_v2(None, 0, 4, 4, None, None, 2, None, 1, None, None, 1)")[
-        0
-    ].failures
+    script = "start(); blas.cublasSgemv_v2(None, 0, 4, 4, None, None, 2, None, 1, None, None, 1)"
+    (failure,) = counted(script)[0].failures
     assert [cause["rule"] for cause in failure["causes"]] == ["library.no-handle", "blas.leading-dimension"]
     (line,) = cuwhy("trace", "--failures", tmp_path / "trace.jsonl").stdout.splitlines()
     assert "cublasSgemv(" in line and ") crashed with SIGSEGV" in line
