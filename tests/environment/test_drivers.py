@@ -1,7 +1,7 @@
 """The examples whose mistake is the driver: real runtimes, on no libcuda, the toolkit's stub or a stand-in."""
 
-import ctypes
 import json
+import sys
 
 import pytest
 from recording import checking
@@ -48,9 +48,8 @@ EXAMPLES = {
 def install_driver(kind, version, folder):
     """Returns the folder to search for libcuda.so.1."""
     if kind == "none":
-        try:
-            ctypes.CDLL("libcuda.so.1")
-        except OSError:
+        # In a child, as another test may have loaded one into this process.
+        if run(sys.executable, "-c", "import ctypes; ctypes.CDLL('libcuda.so.1')").status != 0:
             return folder
         pytest.skip("this machine has a driver")
     if kind == "stub":
